@@ -1,0 +1,43 @@
+package runtime
+
+import (
+	"context"
+	"io"
+	"net"
+	"time"
+)
+
+// Containers is what only a runtime with real nodes can do.
+type Containers interface {
+	// Exec runs a command in a node, with no shell, and returns its exit status. A command that
+	// cannot be started is an error. When ctx ends the command is killed.
+	Exec(ctx context.Context, node int, command []string, stdio Stdio) (int, error)
+	// Dial connects over "tcp" or "udp" from a node's place in the network. The address may name a node.
+	Dial(ctx context.Context, node int, network, address string) (net.Conn, error)
+	// Capture writes a node's packets as a pcap until ctx ends.
+	Capture(ctx context.Context, node int, w io.Writer) error
+	// Logs writes a node's output over all its lives, each line after an RFC 3339 time and a space.
+	Logs(ctx context.Context, node int, follow bool, w io.Writer) error
+	// Adopt wires a running container that someone else started, as a Later node whose Program is Adopted.
+	Adopt(ctx context.Context, node int, container string) error
+	// Health says how true the links have been since the last call.
+	Health(ctx context.Context) (Health, error)
+	// Keep leaves state with a detached lab, for the next command that attaches to it.
+	Keep(ctx context.Context, state []byte) error
+}
+
+// Stdio is a command's streams. Any may be nil.
+type Stdio struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// Health is the testbed's own error over a stretch of time.
+type Health struct {
+	Packets  uint64        `json:"packets"`
+	Dropped  uint64        `json:"dropped"` // by the testbed, not by the model
+	LateP50  time.Duration `json:"late_p50_ns"`
+	LateP99  time.Duration `json:"late_p99_ns"`
+	LateMax  time.Duration `json:"late_max_ns"`
+	Pressure float64       `json:"cpu_pressure"` // the share of time in which some task waited for a core
+}
