@@ -1,0 +1,70 @@
+package scribe
+
+import (
+	"slices"
+	"time"
+
+	"github.com/proofbox/proofbox/node/control"
+	"github.com/proofbox/proofbox/node/pastry"
+)
+
+const (
+	retryEvery = 2 * time.Second
+	giveUp     = 50 * time.Second
+)
+
+// reporter returns what tells the lab that r has ended: well, or with a failure.
+func (s *scribe) reporter(r control.Request) func(failure string) {
+	env := s.ring.Env()
+	began := env.Now()
+	return func(failure string) {
+		env.Emit(control.Event{Is: control.IsDone, Op: r.Op, Error: failure, Took: env.Now() - began})
+	}
+}
+
+// subscription is a subscribe request that waits for the way to the root.
+type subscription struct{ end func(failure string) }
+
+// subscribe lasts for the life of the node, even if it is reported as failed.
+func (s *scribe) subscribe(r control.Request) {
+	t, waiting := s.tree(pastry.IDOf(r.Key)), &subscription{s.reporter(r)}
+	if !t.subscribed {
+		t.subscribed, t.since = true, s.ring.Env().Now()
+	}
+	if t.rooted {
+		waiting.end("")
+		return
+	}
+	t.waiting = append(t.waiting, waiting)
+	s.ring.Env().After(giveUp, func() {
+		if i := slices.Index(t.waiting, waiting); i >= 0 {
+			t.waiting = slices.Delete(t.waiting, i, i+1)
+			waiting.end("the topic's root was not reached")
+		}
+	})
+}
+
+// publish routes a post to the topic's root until the root accepts it. Repeats share one id.
+func (s *scribe) publish(r control.Request) {
+	env, report := s.ring.Env(), s.reporter(r)
+	topic, id, began := pastry.IDOf(r.Key), env.Rand().Uint64(), env.Now()
+	if s.publishing == nil {
+		s.publishing = map[uint64]func(string){}
+	}
+	s.publishing[id] = func(failure string) {
+		delete(s.publishing, id)
+		report(failure)
+	}
+	var try func()
+	try = func() {
+		switch end := s.publishing[id]; {
+		case end == nil:
+		case env.Now()-began >= giveUp:
+			end("the topic's root did not accept the message")
+		default:
+			s.ring.Route(topic, &post{Topic: topic, ID: id, Data: r.Data})
+			env.After(retryEvery, try)
+		}
+	}
+	try()
+}
