@@ -19,7 +19,7 @@ type Verb string
 // The requests. Each one with an Op is answered by one Done event with that Op.
 const (
 	DoStart     Verb = "start"     // Start: take an identity and join
-	DoView      Verb = "view"      // send a view event now
+	DoView      Verb = "view"      // send the ready event again, if there was one, and a view event
 	DoCount     Verb = "count"     // answer with Counters
 	DoTable     Verb = "table"     // answer with Table
 	DoConfigure Verb = "configure" // Options: change these, keep the rest

@@ -25,6 +25,7 @@ type Host struct {
 	rand     *rand.Rand
 	counters control.Counters
 	changed  bool
+	ready    bool
 }
 
 // NewHost starts a machine of the overlay.
@@ -59,6 +60,9 @@ func (h *Host) Handle(r control.Request) {
 	case control.DoStart:
 		err = errors.New("already started")
 	case control.DoView:
+		if h.ready {
+			h.world.Emit(control.Event{Is: control.IsReady})
+		}
 		h.emitView()
 	case control.DoCount:
 		done.Counters = new(h.counters)
@@ -120,6 +124,11 @@ type env struct {
 
 func (e env) Rand() *rand.Rand { return e.host.rand }
 func (e env) Changed()         { e.host.noteChange() }
+
+func (e env) Emit(event control.Event) {
+	e.host.ready = e.host.ready || event.Is == control.IsReady
+	e.World.Emit(event)
+}
 
 func (e env) Send(to control.Addr, m Message) {
 	e.host.count(m)

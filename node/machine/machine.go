@@ -89,6 +89,8 @@ type Overlay struct {
 	Estimates bool
 	// Options names every option.
 	Options []string
+	// Fixed names those that a configure request cannot change.
+	Fixed []string
 	// Check validates a node's complete options, before anything starts.
 	Check func(options control.Options, simulated bool) (Limits, error)
 	// New makes a machine, which begins to join at once.
