@@ -1,0 +1,187 @@
+// Package roster keeps what the steps so far have done to a lab, as far as the choices of later
+// steps depend on it. It runs no node, so every step can be rehearsed on one before anything starts.
+package roster
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/proofbox/proofbox/node/control"
+	"github.com/proofbox/proofbox/orchestrator/plan"
+	"github.com/proofbox/proofbox/topologies"
+)
+
+// Life is a stage in a node's life.
+type Life uint8
+
+// The stages.
+const (
+	Unborn Life = iota
+	Running
+	Frozen
+	Killed
+	Retired // left in churn, for good
+)
+
+// Node is one node's standing.
+type Node struct {
+	Life      Life   `json:"life"`
+	Behaviour string `json:"behaviour,omitempty"`
+	Silenced  int    `json:"silenced,omitempty"` // by which step, from 1
+	Options   int    `json:"options"`            // its place in Roster.Options
+}
+
+// Up reports whether the node's process exists.
+func (n Node) Up() bool { return n.Life == Running || n.Life == Frozen }
+
+// Present reports whether the node is up or could be restarted.
+func (n Node) Present() bool { return n.Up() || n.Life == Killed }
+
+// Roster is the standing of a whole lab.
+type Roster struct {
+	Nodes   []Node            `json:"nodes"`
+	Options []control.Options `json:"options"` // each distinct set that some node has had
+	Picked  map[string][]int  `json:"picked"`  // by the name of the step
+	Faults  map[string]int    `json:"faults"`  // the index of each named step whose fault holds
+	Played  map[string]bool   `json:"played"`  // verbs, and "subscribe TOPIC"
+
+	Plan *plan.Plan `json:"-"`
+	// Rehearsal lets Recruit add nodes to the plan.
+	Rehearsal bool `json:"-"`
+	// Unsure is set in a rehearsal once a pick has been left to run time.
+	Unsure bool `json:"-"`
+
+	// These belong to the current step.
+	Index int        `json:"-"`
+	Name  string     `json:"-"`
+	Rand  *rand.Rand `json:"-"`
+	Picks [][]int    `json:"-"`
+}
+
+// New returns the standing of a lab that has just come up.
+func New(p *plan.Plan) *Roster {
+	r := &Roster{Plan: p, Picked: map[string][]int{}, Faults: map[string]int{}, Played: map[string]bool{}}
+	for _, group := range p.File.Groups {
+		r.Options = append(r.Options, group.Options)
+	}
+	r.enrol()
+	return r
+}
+
+func (r *Roster) enrol() {
+	for _, n := range r.Plan.Nodes[len(r.Nodes):] {
+		life := Running
+		if n.Later {
+			life = Unborn
+		}
+		r.Nodes = append(r.Nodes, Node{Life: life, Options: n.GroupIndex})
+	}
+}
+
+// Begin turns to a step.
+func (r *Roster) Begin(index int, name string) {
+	r.Index, r.Name, r.Rand, r.Picks = index, name, r.Plan.Rand("choose", index), nil
+}
+
+// Pick records nodes as chosen by the current step.
+func (r *Roster) Pick(nodes []int) {
+	r.Picks = append(r.Picks, nodes)
+	if r.Name != "" {
+		r.Picked[r.Name] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Picks...))))
+	}
+}
+
+// Select picks the nodes that the selector of a key names, among those that suit.
+func (r *Roster) Select(key string, selector topologies.Selector, suits func(node int) bool) ([]int, error) {
+	return r.SelectBeside(nil, key, selector, suits)
+}
+
+// SelectBeside is Select for a selector that follows others, which have taken some nodes.
+func (r *Roster) SelectBeside(taken []int, key string, selector topologies.Selector, suits func(node int) bool) ([]int, error) {
+	if len(selector) == 0 {
+		return nil, Errorf(key, "this step needs %s", key)
+	}
+	scope := topologies.Scope{Members: r.Plan.Members, Eligible: suits, Picked: r.Picked, Taken: taken, Rand: r.Rand}
+	nodes, err := selector.Select(scope)
+	if err != nil && r.Unsure { // only the run will tell who suits, but the names must be right
+		scope.Eligible = func(node int) bool { return r.Nodes[node].Present() }
+		nodes, err = selector.Select(scope)
+	}
+	if err != nil {
+		return nil, &topologies.KeyError{Key: key, Err: err}
+	}
+	r.Pick(nodes)
+	return nodes, nil
+}
+
+// SelectOrAll is Select with every suitable node as the default.
+func (r *Roster) SelectOrAll(key string, selector topologies.Selector, suits func(node int) bool) ([]int, error) {
+	if len(selector) > 0 {
+		return r.Select(key, selector, suits)
+	}
+	nodes := r.Where(suits)
+	if len(nodes) == 0 && !r.Unsure {
+		return nil, Errorf("do", "no node is in a state for this step")
+	}
+	return nodes, nil
+}
+
+// Where lists the nodes that suit.
+func (r *Roster) Where(suits func(node int) bool) (nodes []int) {
+	for node := range r.Nodes {
+		if suits(node) {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// Is returns a test for a stage of life.
+func (r *Roster) Is(life Life) func(int) bool {
+	return func(node int) bool { return r.Nodes[node].Life == life }
+}
+
+// Linked returns the test for the ends of a network fault. A fault covers killed nodes too, so that
+// a restart does not bridge a partition; but a random draw is among nodes that are up.
+func (r *Roster) Linked(selector topologies.Selector) func(int) bool {
+	draws := slices.ContainsFunc(selector, func(s string) bool { return strings.Contains(s, "%") || strings.Contains(s, " of ") })
+	return func(node int) bool { return r.Nodes[node].Up() || !draws && r.Nodes[node].Present() }
+}
+
+// Honest reports whether a node is a live, honest overlay node.
+func (r *Roster) Honest(node int) bool {
+	n := r.Nodes[node]
+	return n.Life == Running && n.Silenced == 0 && n.Behaviour == "" && r.Plan.Nodes[node].Overlay != ""
+}
+
+// Set moves nodes to a stage of life.
+func (r *Roster) Set(nodes []int, life Life) {
+	for _, node := range nodes {
+		r.Nodes[node].Life = life
+	}
+}
+
+// Recruit takes unborn nodes of a group, and marks them running.
+func (r *Roster) Recruit(group, count int) ([]int, error) {
+	unborn := func(node int) bool { return r.Nodes[node].Life == Unborn && r.Plan.Nodes[node].GroupIndex == group }
+	nodes := r.Where(unborn)
+	if len(nodes) < count {
+		if !r.Rehearsal {
+			return nil, Errorf("group", "group %q has room for %d more nodes, not %d: raise its spare", r.Plan.File.Groups[group].Name, len(nodes), count)
+		}
+		if err := r.Plan.Grow(group, count-len(nodes)); err != nil {
+			return nil, &topologies.KeyError{Key: "group", Err: err}
+		}
+		r.enrol()
+		nodes = r.Where(unborn)
+	}
+	r.Set(nodes[:count], Running)
+	return nodes[:count], nil
+}
+
+// Errorf is a mistake in one key of a step.
+func Errorf(key, format string, args ...any) error {
+	return &topologies.KeyError{Key: key, Err: fmt.Errorf(format, args...)}
+}

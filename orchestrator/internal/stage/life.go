@@ -1,0 +1,109 @@
+package stage
+
+import (
+	"context"
+	"slices"
+
+	"github.com/proofbox/proofbox/node/control"
+	"github.com/proofbox/proofbox/orchestrator/internal/roster"
+	"github.com/proofbox/proofbox/orchestrator/record"
+	"github.com/proofbox/proofbox/orchestrator/runtime"
+)
+
+// Start runs nodes that are unborn or killed. Overlay nodes then need Boot.
+func (s *Stage) Start(ctx context.Context, nodes []int, how runtime.Restart) error {
+	if err := s.While(ctx, func(ctx context.Context) error { return s.Runtime.Start(ctx, nodes, how) }); err != nil {
+		return err
+	}
+	s.Arrive(nodes)
+	return nil
+}
+
+// Arrive records that nodes have begun to run.
+func (s *Stage) Arrive(nodes []int) { s.live(nodes, roster.Running, record.EventStart) }
+
+// Kill ends nodes.
+func (s *Stage) Kill(ctx context.Context, nodes []int, how runtime.Kill) error {
+	if _, err := s.recount(ctx, nodes); err != nil {
+		return err
+	}
+	s.Log(record.Event{Is: record.EventKill, Nodes: nodes})
+	s.end(nodes...)
+	return s.While(ctx, func(ctx context.Context) error { return s.Runtime.Kill(ctx, nodes, how) })
+}
+
+func (s *Stage) end(nodes ...int) {
+	for _, node := range nodes {
+		m, n := &s.Memory.Nodes[node], &s.Judge.Nodes[node]
+		m.Upsets++
+		add(&s.Memory.Ended, m.Counters)
+		m.Life, m.Started, m.Ready, m.Counters = roster.Killed, false, false, control.Counters{}
+		n.Ready, n.Closest, n.Want, n.Size = false, nil, unreported, 0
+		delete(s.boot.since, node)
+	}
+	for topic, subscribers := range s.Memory.Subscribers {
+		s.Memory.Subscribers[topic] = slices.DeleteFunc(subscribers, func(node int) bool { return s.Memory.Nodes[node].Life == roster.Killed })
+	}
+	s.judgeLives(nodes)
+}
+
+// Freeze pauses nodes.
+func (s *Stage) Freeze(ctx context.Context, nodes []int) error {
+	if _, err := s.recount(ctx, nodes); err != nil {
+		return err
+	}
+	s.live(nodes, roster.Frozen, record.EventFreeze)
+	return s.While(ctx, func(ctx context.Context) error { return s.Runtime.Freeze(ctx, nodes) })
+}
+
+// Thaw lets frozen nodes go on.
+func (s *Stage) Thaw(ctx context.Context, nodes []int) error {
+	s.live(nodes, roster.Running, record.EventThaw)
+	return s.While(ctx, func(ctx context.Context) error { return s.Runtime.Thaw(ctx, nodes) })
+}
+
+// Subverted records that nodes are no longer honest.
+func (s *Stage) Subverted(nodes []int, behaviour string) {
+	for _, node := range nodes {
+		s.Judge.Nodes[node].Malicious = true
+	}
+	s.Log(record.Event{Is: record.EventSubvert, Nodes: nodes, Text: behaviour})
+	s.judgeLives(nodes)
+}
+
+func (s *Stage) live(nodes []int, life roster.Life, event string) {
+	for _, node := range nodes {
+		s.Memory.Nodes[node].Life = life
+		s.Memory.Nodes[node].Upsets++
+	}
+	s.Log(record.Event{Is: event, Nodes: nodes})
+	s.judgeLives(nodes)
+}
+
+// judgeLives tells the judge which of the nodes are live, and ends the calls of those that no
+// longer are.
+func (s *Stage) judgeLives(nodes []int) {
+	fell := map[int]bool{}
+	for _, node := range nodes {
+		m := &s.Memory.Nodes[node]
+		live := m.Life == roster.Running && !m.silenced
+		if !live && (s.Judge.Nodes[node].Live || m.Life == roster.Killed) {
+			fell[node] = true
+		}
+		s.Judge.SetLive(node, live)
+	}
+	s.trusted = nil
+	s.quit(true, func(c *Call) bool { return fell[c.node] })
+	s.ringsChanged()
+}
+
+// StartNow is Start, with overlay nodes joining all at once.
+func (s *Stage) StartNow(ctx context.Context, nodes []int, how runtime.Restart) error {
+	if err := s.Start(ctx, nodes, how); err != nil {
+		return err
+	}
+	for _, node := range nodes {
+		s.bootNow(node)
+	}
+	return nil
+}

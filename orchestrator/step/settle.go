@@ -1,0 +1,39 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/proofbox/proofbox/orchestrator/internal/roster"
+	"github.com/proofbox/proofbox/orchestrator/internal/stage"
+	"github.com/proofbox/proofbox/topologies"
+)
+
+// Settle waits until every live honest overlay node has the true view of its part of the network.
+// If that does not come in time, the run ends.
+type Settle struct {
+	Within topologies.Duration `json:"within,omitzero"` // a minute if zero
+}
+
+// settlePoll is the precision of the time to settle.
+const settlePoll = 50 * time.Millisecond
+
+func (st Settle) plan(r *roster.Roster) (action, error) {
+	limit := cmp.Or(time.Duration(st.Within), time.Minute)
+	return func(ctx context.Context, s *stage.Stage, out *Outcome) error {
+		deadline := s.Now() + limit
+		for !s.Booted() || !s.Judge.Settled() {
+			if s.Now() >= deadline {
+				out.Failure, out.Fatal = fmt.Sprintf("not settled within %v:\n%s", limit, s.Judge.Unsettled()), true
+				break
+			}
+			if err := s.Run(ctx, min(deadline, s.Now()+settlePoll), nil); err != nil {
+				return err
+			}
+		}
+		s.Rings(out.Metrics)
+		return nil
+	}, needOverlay(r, "")
+}
