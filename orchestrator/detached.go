@@ -1,0 +1,159 @@
+package orchestrator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/proofbox/proofbox/node/control"
+	"github.com/proofbox/proofbox/orchestrator/docker"
+	"github.com/proofbox/proofbox/orchestrator/internal/roster"
+	"github.com/proofbox/proofbox/orchestrator/internal/stage"
+	"github.com/proofbox/proofbox/orchestrator/record"
+	"github.com/proofbox/proofbox/orchestrator/runtime"
+	"github.com/proofbox/proofbox/orchestrator/step"
+	"github.com/proofbox/proofbox/topologies"
+)
+
+// state is what a detached lab's switch keeps for the next command.
+type state struct {
+	Format   int            `json:"format"`
+	Dir      string         `json:"dir"`      // the run folder; none until the first step, under Compose
+	Topology string         `json:"topology"` // with the steps played so far
+	Result   *record.Result `json:"result"`
+	Roster   *roster.Roster `json:"roster"`
+	Memory   *stage.Memory  `json:"memory"`
+}
+
+func (s state) encode(topology *topologies.File) ([]byte, error) {
+	text, err := topology.TOML()
+	if err != nil {
+		return nil, err
+	}
+	s.Format, s.Topology = record.Format, string(text)
+	return json.Marshal(s)
+}
+
+// save writes the result so far, and leaves a detached lab's state with its switch.
+func (l *Lab) save(ctx context.Context) error {
+	for i := range l.result.Nodes { // a node may have chosen its own id
+		if l.plan.Open() && l.result.Nodes[i].ID != "" {
+			l.result.Nodes[i].ID = l.stage.Memory.Nodes[i].ID.String()
+		}
+	}
+	l.conclude()
+	if l.cfg.Detached {
+		kept, err := state{Dir: l.folder.Dir, Result: l.result, Roster: l.script.roster, Memory: l.stage.Memory}.encode(l.folder.topology)
+		if err == nil {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+			defer cancel()
+			err = l.stage.Containers.Keep(ctx, kept)
+		}
+		if err != nil {
+			return fmt.Errorf("keeping the lab's state: %w", err)
+		}
+	}
+	return l.folder.Save(l.result)
+}
+
+// Attach takes up a detached lab, by name, or the only one if the name is empty. Steps played on it
+// are added to its run folder. Close lets go of it.
+func Attach(ctx context.Context, name string, cfg Config) (*Lab, error) {
+	rt, kept, err := docker.Attach(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	lab, err := resume(ctx, rt, kept, cfg)
+	if err != nil {
+		return nil, errors.Join(err, rt.Close())
+	}
+	return lab, nil
+}
+
+func resume(ctx context.Context, rt runtime.Runtime, kept []byte, cfg Config) (*Lab, error) {
+	var s state
+	if err := json.Unmarshal(kept, &s); err != nil || s.Format != record.Format {
+		return nil, errors.New("this lab takes no steps: it is still starting, is not detached, or is from another release")
+	}
+	file, err := topologies.Parse(filepath.Join(s.Dir, record.TopologyFile), []byte(s.Topology))
+	if err != nil {
+		return nil, err
+	}
+	played := file.Steps
+	file.Steps, cfg.Detached, cfg.Runtime, cfg.Seed = nil, true, Docker, nil
+	l := &Lab{cfg: cfg, result: s.Result}
+	if l.plan, err = rehearse(file, cfg); err != nil {
+		return nil, err
+	}
+	if l.script, err = newScript(roster.New(l.plan)); err != nil {
+		return nil, err
+	}
+	for _, written := range played {
+		kind, _ := step.KindOf(written.Do)
+		l.script.pass(written.Name, kind)
+	}
+	s.Roster.Plan, l.script.roster = l.plan, s.Roster
+	if _, gone := os.Stat(file.Path); s.Dir == "" || gone != nil {
+		l.result.Started = time.Now().Add(-rt.Now())
+		if l.folder, err = createFolder(defaultFolder(l.result), l.plan); err != nil {
+			return nil, err
+		}
+	} else {
+		l.folder = &folder{record.Append(s.Dir), new(*file)}
+	}
+	l.folder.topology.Steps, l.result.Error = played, ""
+	l.life, l.end = context.WithCancel(context.Background())
+	l.take(rt, l.plan.Identities(), s.Memory)
+	if err = l.stage.Resume(ctx); err == nil {
+		_, err = l.stage.Containers.Health(ctx) // a step answers for its own packets only
+	}
+	if err != nil {
+		l.end()
+		return nil, errors.Join(err, l.folder.Close())
+	}
+	return l, nil
+}
+
+// Topology is a file that plays again all that has been played on the lab. It refers to the run
+// folder's copies of the data that it needs.
+func (l *Lab) Topology() ([]byte, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p := *l.plan
+	p.File = l.folder.topology
+	return pinned(&p, func(path string) string { return path }).TOML()
+}
+
+// Export is a detached lab for something other than Proofbox to start.
+type Export struct {
+	Spec   runtime.Spec
+	Starts []*control.Start // for each node; nil for one that is no overlay's, or is Later
+	State  []byte           // for its switch to keep
+}
+
+// NewExport plans a lab for export. It starts nothing.
+func NewExport(file *topologies.File, cfg Config) (*Export, error) {
+	cfg.Detached, cfg.Runtime = true, Docker
+	p, err := planLab(file, cfg)
+	if err != nil {
+		return nil, err
+	}
+	r, ids, result := roster.New(p), p.Identities(), newResult(p, time.Time{})
+	result.Nodes = describeNodes(p, ids)
+	memory := stage.NewMemory(r, ids)
+	e := &Export{Spec: p.Spec(), Starts: make([]*control.Start, len(p.Nodes))}
+	e.Spec.Name, e.Spec.Links, e.Spec.Detached = result.Lab, cfg.Links, true
+	var earlier []control.Addr
+	for _, node := range r.Where(r.Honest) {
+		e.Starts[node] = stage.StartRequest(r, ids, node, 0)
+		e.Starts[node].Contacts = earlier[:min(len(earlier), 3)]
+		earlier = append(earlier, ids.Peers[node].Addr)
+		memory.Nodes[node].Starts, memory.Nodes[node].Started = 1, true
+	}
+	e.State, err = state{Result: result, Roster: r, Memory: memory}.encode(pinned(p, func(path string) string { return path }))
+	return e, err
+}

@@ -1,0 +1,142 @@
+package orchestrator
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/proofbox/proofbox/orchestrator/plan"
+	"github.com/proofbox/proofbox/orchestrator/record"
+	"github.com/proofbox/proofbox/topologies"
+)
+
+// maxCopy is the size of the largest file or folder that a run folder takes a copy of. Larger ones
+// are referred to where they are.
+const maxCopy = 256 << 20
+
+// folder is a run folder, with the topology that replays it.
+type folder struct {
+	*record.Writer
+	topology *topologies.File
+}
+
+func defaultFolder(r *record.Result) string {
+	return filepath.Join("runs", r.Started.Format("20060102-150405")+"-"+r.Lab)
+}
+
+func createFolder(dir string, p *plan.Plan) (*folder, error) {
+	if err := record.Create(dir); errors.Is(err, record.ErrExists) {
+		return nil, &topologies.Error{Err: err}
+	} else if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	copies := 0
+	topology := pinned(p, func(path string) string {
+		copies++
+		kept := filepath.Join(record.FilesDir, strconv.Itoa(copies)+"-"+filepath.Base(path))
+		copied, failed := copyInto(filepath.Join(dir, kept), path)
+		if err = errors.Join(err, failed); copied {
+			return kept
+		}
+		return path
+	})
+	topology.Path = filepath.Join(dir, record.TopologyFile)
+	if err = errors.Join(err, writeTopology(topology)); err != nil {
+		return nil, err
+	}
+	return &folder{record.Append(dir), topology}, nil
+}
+
+// pinned is a plan's topology with its seed and runtime written out, and its paths made absolute.
+// Those of data go through keep; programs' sources stay where they are.
+func pinned(p *plan.Plan, keep func(path string) string) *topologies.File {
+	file := *p.File
+	file.Format, file.Seed, file.Runtime = topologies.Format, &p.Seed, runtimeName(p)
+	file.Steps, file.Groups = slices.Clone(file.Steps), slices.Clone(file.Groups)
+	absolute := func(path *string) {
+		if *path != "" {
+			*path = p.File.Resolve(*path)
+		}
+	}
+	absolute(&file.NodePackage)
+	if file.Network.File != "" {
+		file.Network.File = keep(p.File.Resolve(file.Network.File))
+	}
+	for i := range file.Groups {
+		g := &file.Groups[i]
+		absolute(&g.Build)
+		absolute(&g.Compose)
+		if strings.HasPrefix(g.Go, ".") {
+			absolute(&g.Go)
+		}
+		g.Copy = maps.Clone(g.Copy)
+		for _, inNode := range slices.Sorted(maps.Keys(g.Copy)) {
+			if g.Copy[inNode] = p.File.Resolve(g.Copy[inNode]); !strings.Contains(g.Copy[inNode], "{{") {
+				g.Copy[inNode] = keep(g.Copy[inNode])
+			}
+		}
+	}
+	return &file
+}
+
+// copyInto copies a file or a folder, unless it is too large or holds the destination.
+func copyInto(to, from string) (copied bool, err error) {
+	info, err := os.Stat(from)
+	if err != nil {
+		return false, err
+	}
+	if strings.HasPrefix(to, from+string(filepath.Separator)) || info.Size() > maxCopy || info.IsDir() && !smallFolder(from) {
+		return false, nil
+	}
+	if info.IsDir() {
+		return true, os.CopyFS(to, os.DirFS(from))
+	}
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return false, err
+	}
+	return true, errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), os.WriteFile(to, data, info.Mode().Perm()))
+}
+
+func smallFolder(dir string) bool {
+	size := int64(0)
+	return fs.WalkDir(os.DirFS(dir), ".", func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
+			if size += info.Size(); size > maxCopy {
+				return errors.New("too large")
+			}
+		}
+		return err
+	}) == nil
+}
+
+func writeTopology(file *topologies.File) error {
+	text, err := file.TOML()
+	if err == nil {
+		err = os.WriteFile(file.Path, text, 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the run folder: %w", err)
+	}
+	return nil
+}
+
+// addStep adds a step that was played on the live lab.
+func (f *folder) addStep(step topologies.Step) error {
+	f.topology.Steps = append(f.topology.Steps, step)
+	return writeTopology(f.topology)
+}

@@ -1,0 +1,252 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/proofbox/proofbox/orchestrator/docker"
+	"github.com/proofbox/proofbox/orchestrator/internal/roster"
+	"github.com/proofbox/proofbox/orchestrator/internal/stage"
+	"github.com/proofbox/proofbox/orchestrator/plan"
+	"github.com/proofbox/proofbox/orchestrator/record"
+	"github.com/proofbox/proofbox/orchestrator/runtime"
+	"github.com/proofbox/proofbox/orchestrator/sim"
+	"github.com/proofbox/proofbox/topologies"
+)
+
+// Lab is a lab that is up. It is safe for concurrent use, and plays one step at a time.
+type Lab struct {
+	cfg    Config
+	plan   *plan.Plan
+	folder *folder
+
+	life   context.Context // of what runs beside the steps
+	end    context.CancelFunc
+	logs   sync.WaitGroup
+	latest atomic.Int64 // the index of the last step begun
+
+	mu      sync.Mutex
+	result  *record.Result
+	script  *script
+	stage   *stage.Stage
+	awake   bool
+	stopped error        // why no more steps can be played
+	rouse   func() error // ends the loop that runs between steps
+	closed  bool
+}
+
+// Run starts a lab, plays and judges the file's steps, and removes the lab. The result is nil only
+// if no run folder was made. A failed expectation is no error: see Result.OK.
+func Run(ctx context.Context, file *topologies.File, cfg Config) (*record.Result, error) {
+	lab, err := newLab(file, cfg)
+	if err != nil {
+		return nil, err
+	}
+	err = lab.start(ctx)
+	for i := 0; err == nil && i < len(file.Steps); i++ {
+		_, err = lab.Play(ctx, file.Steps[i])
+	}
+	if cfg.Hooks.Hold != nil && (err == nil || Failed(err)) {
+		cfg.Hooks.Hold(ctx, lab.Result())
+	}
+	return lab.Close(err)
+}
+
+// Start brings a lab up, having checked all the file's steps. The caller plays those, in order and
+// before any of its own, and must Close the lab.
+func Start(ctx context.Context, file *topologies.File, cfg Config) (*Lab, error) {
+	lab, err := newLab(file, cfg)
+	if err != nil {
+		return nil, err
+	}
+	if err := lab.start(ctx); err != nil {
+		_, err = lab.Close(err)
+		if cfg.Detached && lab.stage != nil {
+			_, failed := docker.Down(context.WithoutCancel(ctx), lab.result.Lab, cfg.Hooks.Progress)
+			err = errors.Join(err, failed)
+		}
+		return nil, err
+	}
+	return lab, nil
+}
+
+// planLab checks a file and plans its lab. A detached one is planned without the file's steps.
+func planLab(file *topologies.File, cfg Config) (*plan.Plan, error) {
+	p, err := rehearse(file, cfg)
+	if err != nil || !cfg.Detached || len(file.Steps) == 0 {
+		return p, err
+	}
+	bare := *file
+	bare.Steps, cfg.Seed = nil, &p.Seed
+	return rehearse(&bare, cfg)
+}
+
+func newLab(file *topologies.File, cfg Config) (*Lab, error) {
+	began := time.Now()
+	p, err := planLab(file, cfg)
+	if err != nil {
+		return nil, err
+	}
+	l := &Lab{cfg: cfg, plan: p, result: newResult(p, began)}
+	if l.script, err = newScript(roster.New(p)); err != nil {
+		return nil, err
+	}
+	if !p.Simulated {
+		if err := docker.Ping(context.Background()); err != nil {
+			return nil, err
+		}
+	}
+	if l.folder, err = createFolder(cmp.Or(cfg.Out, defaultFolder(l.result)), p); err != nil {
+		return nil, err
+	}
+	l.life, l.end = context.WithCancel(context.Background())
+	return l, nil
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// labName is a name for the engine, which no other lab has.
+func labName(topology string) string {
+	stem := strings.Trim(notInName.ReplaceAllString(strings.ToLower(topology), "-"), "-")
+	return cmp.Or(stem[:min(len(stem), 24)], "lab") + "-" + strings.ToLower(rand.Text()[:6])
+}
+
+func (l *Lab) start(ctx context.Context) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	ids := l.plan.Identities()
+	l.result.Nodes = describeNodes(l.plan, ids)
+	if err := l.folder.Save(l.result); err != nil {
+		return err
+	}
+	if l.cfg.Hooks.Planned != nil {
+		l.cfg.Hooks.Planned(l.folder.Dir, l.result, l.plan.World.Warnings)
+	}
+	rt, err := l.launch(ctx)
+	if err != nil {
+		return err
+	}
+	l.result.UpSeconds, l.result.Started = time.Since(l.result.Started).Seconds(), time.Now().Add(-rt.Now())
+	l.take(rt, ids, nil)
+	if err := l.checkLinks(ctx); err != nil {
+		return err
+	}
+	if l.cfg.Detached {
+		l.wake()
+		if err := l.stage.Run(ctx, stage.Forever, l.stage.Booted); err != nil {
+			return err
+		}
+	} else {
+		l.followLogs()
+	}
+	if l.cfg.Hooks.Up != nil {
+		l.cfg.Hooks.Up(l.result)
+	}
+	defer l.idle()
+	return l.save(ctx)
+}
+
+func (l *Lab) launch(ctx context.Context) (runtime.Runtime, error) {
+	spec := l.plan.Spec()
+	spec.Name, spec.Links, spec.Detached, spec.Progress = l.result.Lab, cmp.Or(l.cfg.Links, "auto"), l.cfg.Detached, l.cfg.Hooks.Progress
+	if l.plan.Simulated {
+		return sim.AtSpeed(sim.New(spec, l.plan.Overlay), l.cfg.Speed), nil
+	}
+	return docker.Up(ctx, spec)
+}
+
+// take puts the lab in charge of a runtime.
+func (l *Lab) take(rt runtime.Runtime, ids *plan.Identities, memory *stage.Memory) {
+	info := rt.Info()
+	l.result.Links = info.Links
+	for name, version := range info.Versions {
+		l.result.Versions[name] = version
+	}
+	l.stage = stage.New(l.script.roster, ids, rt, l.folder.Writer, memory)
+	if hook := l.cfg.Hooks.Rings; hook != nil {
+		l.stage.OnRings = func(count int) { hook(rt.Now(), count) }
+	}
+}
+
+// wake starts the overlay and the load, once.
+func (l *Lab) wake() {
+	if l.awake {
+		return
+	}
+	l.awake = true
+	l.stage.Wake()
+	for _, load := range l.script.loads {
+		load.Start(l.life, l.stage)
+	}
+}
+
+// idle keeps the loop going between steps, since containers do not wait.
+func (l *Lab) idle() {
+	if l.plan.Simulated || l.stopped != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(l.life)
+	ended := make(chan error, 1)
+	go func() { ended <- l.stage.Run(ctx, stage.Forever, nil) }()
+	l.rouse = func() error {
+		cancel()
+		if err := <-ended; !errors.Is(err, context.Canceled) {
+			return err
+		}
+		return nil
+	}
+}
+
+// attend ends idle, and returns why the lab has stopped, if it has.
+func (l *Lab) attend() error {
+	if l.rouse != nil {
+		l.stopped, l.rouse = cmp.Or(l.stopped, l.rouse()), nil
+	}
+	return l.stopped
+}
+
+// Close finishes the run folder, and removes the lab unless it is detached. Cause, if not nil, is
+// why the caller ends the run early. It returns the result, with that or any other such error.
+func (l *Lab) Close(cause error) (*record.Result, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return l.result, l.stopped
+	}
+	l.closed, l.stopped = true, cmp.Or(cause, l.attend())
+	l.end()
+	l.logs.Wait()
+	if l.stage != nil {
+		if !l.cfg.Detached {
+			l.collectLogs()
+		}
+		if err := l.stage.Runtime.Close(); err != nil && (l.stopped == nil || Failed(l.stopped)) {
+			l.stopped = fmt.Errorf("removing the lab: %w", err)
+		}
+	}
+	l.result.Finished = true
+	l.conclude()
+	if err := cmp.Or(l.folder.Save(l.result), l.folder.Close()); err != nil && l.stopped == nil {
+		l.stopped, l.result.OK = err, false
+	}
+	return l.result, l.stopped
+}
+
+// conclude brings the verdict up to date.
+func (l *Lab) conclude() {
+	l.result.OK = l.stopped == nil && l.result.Finished
+	for _, step := range l.result.Steps {
+		l.result.OK = l.result.OK && step.OK
+	}
+	if l.stopped != nil {
+		l.result.Error = l.stopped.Error()
+	}
+}

@@ -1,0 +1,70 @@
+package orchestrator
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/proofbox/proofbox/orchestrator/internal/roster"
+	"github.com/proofbox/proofbox/orchestrator/record"
+)
+
+// followedLogs is how many of users' own programs have their logs copied as they are written. Each
+// costs the engine a stream; the others' are copied at the end.
+const followedLogs = 32
+
+func (l *Lab) followLogs() {
+	own := l.script.roster.Where(func(node int) bool { return l.plan.Nodes[node].Program != nil && !l.plan.Nodes[node].Later })
+	for _, node := range own[:min(len(own), followedLogs)] {
+		l.logs.Go(func() { _ = l.copyLog(l.life, node, true) }) // collectLogs makes up for a broken stream
+	}
+}
+
+// collectLogs copies every node's whole log. It does what it can: the run may be ending because the
+// engine has stopped answering.
+func (l *Lab) collectLogs() {
+	if l.stage.Containers == nil {
+		return
+	}
+	limit := 30 * time.Second
+	if l.stopped != nil && !Failed(l.stopped) {
+		limit = 3 * time.Second
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	var copies errgroup.Group
+	copies.SetLimit(8)
+	for node, m := range l.stage.Memory.Nodes {
+		if m.Life != roster.Unborn {
+			copies.Go(func() error { return l.copyLog(ctx, node, false) })
+		}
+	}
+	_ = copies.Wait()
+}
+
+func (l *Lab) copyLog(ctx context.Context, node int, follow bool) error {
+	log := &lazyFile{path: filepath.Join(l.folder.Dir, record.LogsDir, l.plan.Nodes[node].Name+".log")}
+	defer func() { log.file.Close() }()
+	return l.stage.Containers.Logs(ctx, node, follow, log)
+}
+
+// lazyFile is a file that is made, or emptied, only when there is something to write.
+type lazyFile struct {
+	path string
+	file *os.File
+}
+
+func (f *lazyFile) Write(p []byte) (n int, err error) {
+	if f.file == nil {
+		if err = os.MkdirAll(filepath.Dir(f.path), 0o777); err != nil {
+			return 0, err
+		}
+		if f.file, err = os.Create(f.path); err != nil {
+			return 0, err
+		}
+	}
+	return f.file.Write(p)
+}
