@@ -14,7 +14,9 @@ type model interface {
 	// check says whether there is such a site.
 	check(site string) error
 	// place puts the next node at a site, or where it sees fit if site is empty.
-	place(site string, random *rand.Rand) (Place, end)
+	place(site string) (Place, end)
+	// connect gives the world its delays, once all nodes are placed.
+	connect(w *World)
 }
 
 // Place puts nodes in the file's network. groupOf gives each node's group, as an index into Groups.
@@ -24,7 +26,7 @@ func (f *File) Place(seed uint64, groupOf []int) (*World, error) {
 		return nil, f.Errorf("", "the lab would have %d nodes; the limit is %d", len(groupOf), MaxNodes)
 	}
 	w := &World{Places: make([]Place, len(groupOf)), ends: make([]end, len(groupOf))}
-	m, err := f.model(w, seed)
+	m, err := f.model(seed)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +37,6 @@ func (f *File) Place(seed uint64, groupOf []int) (*World, error) {
 			}
 		}
 	}
-	random := rand.New(rand.NewPCG(seed, hash("places")))
 	members := make([][]int, len(f.Groups))
 	neighbours := make([][]int, len(f.Groups))
 	for node, i := range groupOf {
@@ -46,7 +47,7 @@ func (f *File) Place(seed uint64, groupOf []int) (*World, error) {
 			if len(g.Sites) > 0 {
 				site = g.Sites[nth%len(g.Sites)]
 			}
-			w.Places[node], w.ends[node] = m.place(site, random)
+			w.Places[node], w.ends[node] = m.place(site)
 			w.ends[node].spot = int32(node)
 			continue
 		}
@@ -58,20 +59,21 @@ func (f *File) Place(seed uint64, groupOf []int) (*World, error) {
 		other := neighbours[i][nth%len(neighbours[i])]
 		w.Places[node], w.ends[node] = w.Places[other], w.ends[other]
 	}
+	m.connect(w)
 	return w, nil
 }
 
-// model prepares w for the file's network, and returns what places nodes in it.
-func (f *File) model(w *World, seed uint64) (model, error) {
+func (f *File) model(seed uint64) (model, error) {
+	random := rand.New(rand.NewPCG(seed, hash("places")))
 	switch f.Network.model() {
 	case Uniform:
-		w.same = time.Duration(f.Network.RTT) / 2
-		return uniform{}, nil
+		return uniform{time.Duration(f.Network.RTT)}, nil
 	case Plane:
-		w.plane = true
-		return plane{seed}, nil
+		return plane{seed, random}, nil
+	case Internet:
+		return newCities(random), nil
 	}
-	return nil, f.Errorf("network.model", "%w", Unknown("model", f.Network.model(), []string{Plane, Uniform}))
+	return nil, f.Errorf("network.model", "%w", Unknown("model", f.Network.Model, []string{Internet, Plane, Uniform}))
 }
 
 // neighbours returns the nodes beside which a group's are placed in turn, given each group's members so far.
@@ -108,14 +110,19 @@ func (f *File) neighbour(i int) (group, n int, err error) {
 }
 
 // uniform has one round trip for all. Its sites are only labels, for selectors.
-type uniform struct{}
+type uniform struct{ rtt time.Duration }
 
 func (uniform) check(string) error { return nil }
 
-func (uniform) place(site string, _ *rand.Rand) (Place, end) { return Place{Site: site}, end{} }
+func (uniform) place(site string) (Place, end) { return Place{Site: site}, end{} }
+
+func (u uniform) connect(w *World) { w.same = u.rtt / 2 }
 
 // plane is the Pastry paper's square. A site is a point on it, which its name and the seed decide.
-type plane struct{ seed uint64 }
+type plane struct {
+	seed   uint64
+	random *rand.Rand
+}
 
 const (
 	planeSide = 1000
@@ -124,13 +131,16 @@ const (
 
 func (plane) check(string) error { return nil }
 
-func (p plane) place(site string, random *rand.Rand) (Place, end) {
+func (p plane) place(site string) (Place, end) {
+	random := p.random
 	if site != "" {
 		random = rand.New(rand.NewPCG(p.seed, hash(names.Fold(site))))
 	}
 	e := end{x: random.Int32N(planeSide * planeUnit), y: random.Int32N(planeSide * planeUnit)}
 	return Place{Site: site, X: float64(e.x) / float64(planeUnit), Y: float64(e.y) / float64(planeUnit)}, e
 }
+
+func (plane) connect(w *World) { w.plane = true }
 
 func hash(text string) uint64 {
 	h := fnv.New64a()
