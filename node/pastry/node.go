@@ -43,19 +43,13 @@ func newNode(env machine.Env, start control.Start, apps []App) (*node, error) {
 	}
 	n := &node{env: env, self: PeerOf(start.Self), options: o, certificate: start.Self.Certificate}
 	n.seq = uint64(env.Rand().Uint32()) // so that a restarted node's messages are not taken for repeats
-	n.shape()
-	n.host(apps)
-	n.startJoin(start.Contacts)
-	return n, nil
-}
-
-// shape makes empty state of the sizes that the options give.
-func (n *node) shape() {
 	n.leaves = leafSet{self: n.self.ID, reach: n.leafSet/2 + 1}
 	n.table = table{self: n.self.ID, b: n.b, size: n.slotSize}
 	n.constrained = table{self: n.self.ID, b: n.b, size: 1}
 	n.neighbours = make(ranking, n.neighbourhood)
-	n.holes = nil
+	n.host(apps)
+	n.startJoin(start.Contacts)
+	return n, nil
 }
 
 // Receive takes a datagram.
@@ -188,33 +182,15 @@ func (n *node) configure(changes control.Options) error {
 	if err != nil {
 		return err
 	}
+	if o.b != old.b || o.leafSet != old.leafSet || o.neighbourhood != old.neighbourhood || o.slotSize != old.slotSize {
+		return fmt.Errorf("none of %v can change while a node runs", fixed())
+	}
 	n.options = o
-	if o.b != old.b || o.slotSize != old.slotSize || o.neighbourhood != old.neighbourhood || o.leafSet != old.leafSet {
-		n.reshape()
-	} else if n.phase == Ready && o.routing == secure && old.routing != secure {
+	if n.phase == Ready && o.routing == secure && old.routing != secure {
 		n.locateAll(machine.Other)
 	}
 	n.keepUp()
 	return nil
-}
-
-// reshape moves what the node knows into state of new sizes, and asks for more.
-func (n *node) reshape() {
-	leaves, entries := n.leaves.all, n.state(0, idBits, WithNeighbours)
-	n.shape()
-	for _, l := range leaves {
-		if n.leaves.admits(l.ID) {
-			n.leaves.add(l)
-		}
-	}
-	for _, e := range entries {
-		n.keep(e)
-	}
-	n.leavesChanged()
-	n.greetLeaves(machine.Other)
-	if n.phase == Ready {
-		n.improve(machine.Other)
-	}
 }
 
 // known yields the leaves, the neighbours, and the table from a row on. A node may come twice.

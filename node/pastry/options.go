@@ -74,6 +74,9 @@ func (o *options) setters() map[string]setter {
 
 func optionNames() []string { return slices.Sorted(maps.Keys(new(options).setters())) }
 
+// fixed names the options that give a node's state its shape.
+func fixed() []string { return []string{"b", "leaf_set", "neighbourhood", "slot_size"} }
+
 // with returns the options with some changed.
 func (o options) with(given control.Options, simulated bool) (options, error) {
 	setters := o.setters()

@@ -23,6 +23,7 @@ func Overlay(apps ...App) *machine.Overlay {
 		Space:   control.Ring,
 		Verbs:   verbs,
 		Options: optionNames(),
+		Fixed:   fixed(),
 		Check: func(given control.Options, simulated bool) (machine.Limits, error) {
 			o, err := defaults().with(given, simulated)
 			return machine.Limits{Replicas: o.maxReplicas()}, err
