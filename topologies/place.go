@@ -72,8 +72,10 @@ func (f *File) model(seed uint64) (model, error) {
 		return plane{seed, random}, nil
 	case Internet:
 		return newCities(random), nil
+	case FromFile:
+		return f.readSites(random)
 	}
-	return nil, f.Errorf("network.model", "%w", Unknown("model", f.Network.Model, []string{Internet, Plane, Uniform}))
+	return nil, f.Errorf("network.model", "%w", Unknown("model", f.Network.Model, models))
 }
 
 // neighbours returns the nodes beside which a group's are placed in turn, given each group's members so far.

@@ -16,10 +16,11 @@ type Stats struct {
 	RelayPairs float64
 }
 
-// statsNodes is the most nodes that Stats compares; the work grows with its cube.
-const statsNodes = 500
+// Stats samples at most this many nodes, and this many of their pairs, each with every third node.
+const statsNodes, statsPairs = 500, 1 << 16
 
-// Stats is exact up to 500 nodes. Of more it takes a fixed sample of 500.
+// Stats is exact up to 256 nodes, and beyond that takes a fixed sample. Where the two directions of a pair
+// differ, each counts by itself as a round trip of twice its delay, as it stands in a measured matrix.
 func (w *World) Stats() Stats {
 	sites := map[string]bool{}
 	for _, place := range w.Places {
@@ -28,42 +29,47 @@ func (w *World) Stats() Stats {
 	delete(sites, "")
 	stats := Stats{Sites: len(sites)}
 
-	nodes := rand.New(rand.NewPCG(1, 1)).Perm(len(w.ends))
-	nodes = nodes[:min(len(nodes), statsNodes)]
-	n := len(nodes)
+	random := rand.New(rand.NewPCG(1, 1))
+	n := min(len(w.ends), statsNodes)
 	if n < 2 {
 		return stats
 	}
-	rtt := make([][]time.Duration, n)
-	var pairs []time.Duration
+	nodes := random.Perm(len(w.ends))[:n]
+	from, to := make([]time.Duration, n*n), make([]time.Duration, n*n)
+	delays := make([]time.Duration, 0, n*n)
 	for i, a := range nodes {
-		rtt[i] = make([]time.Duration, n)
 		for j, b := range nodes {
-			rtt[i][j] = w.rtt(a, b)
+			from[i*n+j] = w.Delay(a, b)
+			to[j*n+i] = from[i*n+j]
+			if i != j {
+				delays = append(delays, from[i*n+j])
+			}
 		}
-		pairs = append(pairs, rtt[i][:i]...)
 	}
-	slices.Sort(pairs)
-	stats.RTTP50 = (pairs[(len(pairs)-1)/2] + pairs[len(pairs)/2]) / 2
+	slices.Sort(delays)
+	stats.RTTP50 = delays[len(delays)/2-1] + delays[len(delays)/2]
 
-	// Only a triple's longest side can break the inequality, so counting by sides counts each triple once.
-	const rounding = 4 * time.Nanosecond
-	violations, relayed := 0, 0
-	for i := range n {
-		for j, direct := range rtt[i][:i] {
-			best := direct
-			for k, first := range rtt[i] {
-				if detour := first + rtt[j][k]; detour < direct-rounding {
-					violations++
-					best = min(best, detour)
-				}
-			}
-			if 10*best < 9*direct {
-				relayed++
+	const rounding = 2 * time.Nanosecond
+	pairs, violations, relayed := 0, 0, 0
+	for _, pair := range random.Perm(n * n)[:min(n*n, statsPairs)] {
+		i, j := pair/n, pair%n
+		if i == j {
+			continue
+		}
+		direct, seconds := from[pair], to[j*n:][:n]
+		best := direct
+		for k, first := range from[i*n:][:n] {
+			second := seconds[k]
+			best = min(best, first+second)
+			if 2*max(direct, first, second) > direct+first+second+rounding && k != i && k != j {
+				violations++
 			}
 		}
+		if pairs++; 10*best < 9*direct {
+			relayed++
+		}
 	}
-	stats.RelayPairs = float64(relayed) / float64(len(pairs))
-	stats.ViolatingTriples = float64(violations) / float64(max(len(pairs)*(n-2)/3, 1))
+	stats.RelayPairs = float64(relayed) / float64(pairs)
+	stats.ViolatingTriples = float64(violations) / float64(max(pairs*(n-2), 1))
 	return stats
 }

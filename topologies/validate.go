@@ -19,6 +19,8 @@ var (
 
 const maxNameLength = 55 // leaves room for a node's number in a DNS label
 
+var models = []string{Internet, Plane, Uniform, FromFile}
+
 // modelOfKey lists the keys of [network] that belong to one model.
 var modelOfKey = map[string]string{"rtt": Uniform, "file": FromFile, "values": FromFile, "unit": FromFile}
 
@@ -96,7 +98,7 @@ func (f *File) validateValues() error {
 
 func (f *File) validateNetwork() error {
 	n := &f.Network
-	if err := f.oneOf("network.model", "model", n.Model, Internet, Plane, Uniform, FromFile); err != nil {
+	if err := f.oneOf("network.model", "model", n.Model, models...); err != nil {
 		return err
 	}
 	for _, key := range keysSet(n) {

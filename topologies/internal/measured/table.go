@@ -1,0 +1,221 @@
+package measured
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+)
+
+const (
+	maxCells      = 10_000_000
+	maxLineLength = 1 << 20
+)
+
+// row is a line of a table, with its cells trimmed.
+type row struct {
+	line  int
+	cells []string
+}
+
+// width counts the cells up to the last one that is not empty.
+func (r row) width() int {
+	n := len(r.cells)
+	for n > 0 && r.cells[n-1] == "" {
+		n--
+	}
+	return n
+}
+
+// cell is empty past the end of the row.
+func (r row) cell(i int) string {
+	if i < len(r.cells) {
+		return r.cells[i]
+	}
+	return ""
+}
+
+// from returns the row without its first cells.
+func (r row) from(i int) row { return row{r.line, r.cells[min(i, len(r.cells)):]} }
+
+// table is a grid of cells without its titles and notes.
+type table struct {
+	heading   row // the line of names above the body; it has no cells if there is none
+	body      []row
+	separator rune
+}
+
+func readTable(text []byte, options Options) (*matrix, error) {
+	n := 0
+	for line := range bytes.Lines(text) {
+		if n++; len(line) > maxLineLength {
+			return nil, errorf(n, "the line is longer than the limit of %d bytes", maxLineLength)
+		}
+	}
+	separator := separatorOf(text)
+	rows, err := splitRows(text, separator)
+	if err != nil {
+		return nil, err
+	}
+	return readRows(rows, separator, options)
+}
+
+func readRows(rows []row, separator rune, options Options) (*matrix, error) {
+	t := newTable(rows, separator)
+	if len(t.body) == 0 {
+		return nil, errorf(0, "the file holds no delays; it should be a matrix, a list of pairs, JSON, GML or GraphML")
+	}
+	if t.isPairs() {
+		return t.pairs(options)
+	}
+	return t.matrix(options)
+}
+
+// separatorOf returns the separator under which the file's first lines hold the most numbers.
+// A space stands for any white space.
+func separatorOf(text []byte) rune {
+	var sample []byte
+	lines := 0
+	for line := range bytes.Lines(text) {
+		if bytes.ContainsAny(line, "0123456789") {
+			sample, lines = append(sample, line...), lines+1
+		}
+		if lines == 40 || len(sample) > maxLineLength {
+			break
+		}
+	}
+	best, most := ',', 0
+	for _, separator := range "\t;|, " {
+		if separator == ' ' && best != ',' {
+			break // names may hold spaces and numbers
+		}
+		rows, _ := splitRows(sample, separator)
+		numbers := 0
+		for _, r := range rows {
+			for _, cell := range r.cells {
+				if len(r.cells) > 1 && isNumber(cell) {
+					numbers++
+				}
+			}
+		}
+		if numbers > most {
+			best, most = separator, numbers
+		}
+	}
+	return best
+}
+
+// splitRows leaves out empty rows and comments.
+func splitRows(text []byte, separator rune) ([]row, error) {
+	if separator == ' ' {
+		text = bytes.ReplaceAll(text, []byte("\t"), []byte(" "))
+	}
+	reader := csv.NewReader(bytes.NewReader(text))
+	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = separator, -1, true
+	reader.TrimLeadingSpace = separator != '\t'
+	var rows []row
+	for total := 0; ; {
+		cells, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return rows, nil
+		} else if err != nil {
+			return rows, errorf(0, "%v", err)
+		}
+		line, _ := reader.FieldPos(0)
+		for i := range cells {
+			cells[i] = strings.TrimSpace(cells[i])
+		}
+		r := row{line, cells}
+		if separator == ' ' {
+			r.cells = cells[:r.width()]
+		}
+		if total += len(cells); total > maxCells {
+			return rows, errorf(line, "the file has more cells than the limit of %d", maxCells)
+		}
+		if r.width() > 0 && (!strings.HasPrefix(cells[0], "#") || isGap(cells[0])) {
+			rows = append(rows, r)
+		}
+	}
+}
+
+func newTable(rows []row, separator rune) *table {
+	t := &table{separator: separator}
+	width := commonest(rows, row.width)
+	for len(rows) > 0 && isPreamble(rows[0], width) {
+		if rows[0].width() > 1 {
+			t.heading = rows[0]
+		}
+		rows = rows[1:]
+	}
+	for len(rows) > 0 && isNote(rows[len(rows)-1]) {
+		rows = rows[:len(rows)-1]
+	}
+	t.body = rows
+
+	// A spreadsheet's table need not start in its first column.
+	margin := len(t.heading.cells) + maxCells
+	for _, r := range rows {
+		margin = min(margin, slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" }))
+	}
+	if margin > 0 && len(rows) > 1 && !slices.ContainsFunc(t.heading.cells[:min(margin, len(t.heading.cells))], isText) {
+		t.heading = t.heading.from(margin)
+		for i := range rows {
+			rows[i] = rows[i].from(margin)
+		}
+	}
+	return t
+}
+
+// isPreamble reports whether a row above a table's values is a title, a heading or a count of the sites.
+func isPreamble(r row, tableWidth int) bool {
+	switch {
+	case !slices.ContainsFunc(r.cells, isNumber):
+		return slices.ContainsFunc(r.cells, isText)
+	case r.width() == 1:
+		return r.cells[0] != "0"
+	}
+	return r.width() == 2 && tableWidth > 3 && isText(r.cells[0])
+}
+
+// isNote reports whether a row below a table's values is prose.
+func isNote(r row) bool {
+	return len(strings.Fields(r.cells[0])) > 1 && isText(r.cells[0]) && !slices.ContainsFunc(r.cells, isNumber)
+}
+
+// commonest returns the size that most rows have, and of several the largest.
+func commonest(rows []row, size func(row) int) int {
+	counts := map[int]int{}
+	best := 0
+	for _, r := range rows {
+		n := size(r)
+		if counts[n]++; counts[n] > counts[best] || counts[n] == counts[best] && n > best {
+			best = n
+		}
+	}
+	return best
+}
+
+// checkWidths refuses a row that has not width cells. Empty cells at its end count only if the row is as
+// long as the others: then they are gaps, and not a separator that trails a row with a cell missing.
+func checkWidths(rows []row, width int, excused func(i int) bool) error {
+	usual := commonest(rows, func(r row) int { return len(r.cells) })
+	for i, r := range rows {
+		if r.width() != width && (r.width() > width || len(r.cells) < max(usual, width)) && !excused(i) {
+			return errorf(r.line, "the row has %d cells, and should have %d", r.width(), width)
+		}
+	}
+	return nil
+}
+
+// textColumn reports whether most of a column is names.
+func (t *table) textColumn(column int) bool {
+	texts := 0
+	for _, r := range t.body {
+		if isText(r.cell(column)) {
+			texts++
+		}
+	}
+	return 2*texts > len(t.body)
+}
