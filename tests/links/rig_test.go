@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/proofbox/proofbox/netem"
+	"github.com/proofbox/proofbox/netem/kernel"
 	"github.com/proofbox/proofbox/netem/userspace"
 	"github.com/proofbox/proofbox/tests/need"
 )
@@ -63,6 +64,8 @@ func (r *rig) wire(n netem.Network) {
 	switch *backend {
 	case "userspace":
 		r.links, err = userspace.New(r.model, r.addrs, 1)
+	case "netem":
+		r.links, err = kernel.New(r.model, r.addrs, 1)
 	default:
 		err = errors.New("-links must be userspace or netem")
 	}

@@ -17,6 +17,7 @@ import (
 // So what a test measures does not depend on when the test is scheduled.
 type socket struct {
 	*rig
+	node int
 	fd   int
 	addr netip.AddrPort
 	sent uint64
@@ -35,7 +36,7 @@ const udpHeaders, stampSize = 28, 16
 
 // socket opens one on a port of a node, or on any port if that is 0.
 func (r *rig) socket(node, port int) *socket {
-	s := &socket{rig: r}
+	s := &socket{rig: r, node: node}
 	r.in(node, func() (err error) {
 		s.fd, err = unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 		return err
@@ -68,7 +69,10 @@ func (s *socket) send(to netip.AddrPort, count, size int, gap time.Duration) {
 		if err := unix.Sendto(s.fd, body, 0, &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())}); err != nil {
 			s.Fatal(err)
 		}
-		s.sent++
+		// A core holds only 1,000 packets that it has yet to receive. A ping over loopback waits behind them.
+		if s.sent++; s.sent%100 == 0 {
+			s.probe(patience, [2]int{s.node, s.node})
+		}
 		time.Sleep(gap)
 	}
 }

@@ -32,8 +32,11 @@ func Index(m *netem.Model, addrs []netip.Addr) (map[[4]byte]int, error) {
 	return index, nil
 }
 
-// noLinkLocal is IN6_ADDR_GEN_MODE_NONE.
-const noLinkLocal = 1
+// Mute keeps a device from giving itself an IPv6 address and announcing it.
+func Mute(h *netlink.Handle, device netlink.Link) {
+	const none = 1                            // IN6_ADDR_GEN_MODE_NONE
+	_ = h.LinkSetIP6AddrGenMode(device, none) // fails only where there is no IPv6
+}
 
 // Configure brings up loopback and the lab's interface in the namespace of h, and routes the lab over it.
 func Configure(h *netlink.Handle, lab netlink.Link, own netip.Addr, all []netip.Addr) error {
@@ -41,7 +44,7 @@ func Configure(h *netlink.Handle, lab netlink.Link, own netip.Addr, all []netip.
 	if err := h.LinkSetUp(loopback); err != nil {
 		return fmt.Errorf("bringing up loopback: %w", err)
 	}
-	_ = h.LinkSetIP6AddrGenMode(lab, noLinkLocal) // fails only where there is no IPv6 to turn off
+	Mute(h, lab)
 	if err := h.AddrAdd(lab, &netlink.Addr{IPNet: network(own, 32)}); err != nil {
 		return fmt.Errorf("giving %s the address %v: %w", netem.Interface, own, err)
 	}
