@@ -1,0 +1,137 @@
+package docker_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/proofbox/proofbox/netem"
+	"github.com/proofbox/proofbox/node/control"
+	"github.com/proofbox/proofbox/orchestrator/docker"
+	"github.com/proofbox/proofbox/orchestrator/runtime"
+	"github.com/proofbox/proofbox/tests/need"
+)
+
+const (
+	delay = 10 * time.Millisecond
+	// patience is how long a test waits for what must happen, and hush for what must not.
+	patience = time.Minute
+	hush     = 400 * time.Millisecond
+	// program is where the image of a Go program holds it.
+	program = "/usr/local/bin/program"
+)
+
+// specOf names the nodes n0, n1, ... and puts delay between each pair. Whatever the test does, it fails
+// if anything of the lab is left.
+func specOf(t testing.TB, nodes ...runtime.Node) runtime.Spec {
+	need.Docker(t)
+	for i := range nodes {
+		nodes[i].Name, nodes[i].Site, nodes[i].Addr = fmt.Sprint("n", i), "Oslo", control.Addr(runtime.Address(i)).IP()
+	}
+	name := "test-" + strings.ToLower(rand.Text()[:8])
+	t.Cleanup(func() {
+		label := "label=" + docker.Label + "=" + name
+		if left := cli(t, "ps", "-aq", "-f", label) + cli(t, "volume", "ls", "-q", "-f", label); left != "" {
+			t.Errorf("lab %s has left %s", name, left)
+			_, _ = docker.Down(context.Background(), name, nil)
+		}
+	})
+	return runtime.Spec{Name: name, Links: "auto", Nodes: nodes, Network: netem.Network{
+		Nodes: len(nodes), Delay: func(int, int) time.Duration { return delay }, Hops: func(int, int) int { return 3 },
+	}}
+}
+
+func up(t testing.TB, spec runtime.Spec) *docker.Lab {
+	t.Helper()
+	lab := must(docker.Up(t.Context(), spec))(t)
+	t.Cleanup(func() { ok(t, lab.Close()) })
+	return lab
+}
+
+// tool is a node that runs testdata/tool.
+func tool(command ...string) runtime.Node {
+	dir, _ := filepath.Abs("testdata/tool")
+	return runtime.Node{Program: &runtime.Program{Go: ".", Dir: dir, Command: command}}
+}
+
+func server() runtime.Node {
+	n := tool("serve")
+	n.Program.Ready.Port = 7
+	return n
+}
+
+// run runs the tool in a node, and returns its output and status.
+func run(t testing.TB, lab *docker.Lab, node int, args ...string) (string, int) {
+	t.Helper()
+	var out bytes.Buffer
+	status := must(lab.Exec(t.Context(), node, append([]string{program}, args...), runtime.Stdio{Out: &out, Err: &out}))(t)
+	return strings.TrimSpace(out.String()), status
+}
+
+func cli(t testing.TB, args ...string) string {
+	t.Helper()
+	out, err := exec.Command("docker", args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("docker %q: %v\n%s", args, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// await returns the first event that is wanted.
+func await(t testing.TB, lab *docker.Lab, wanted func(runtime.Event) bool) runtime.Event {
+	t.Helper()
+	for deadline := lab.Now() + patience; ; {
+		event, more, err := lab.Next(t.Context(), deadline)
+		if !more {
+			t.Fatalf("the event never came: %v", err)
+		}
+		if wanted(event) {
+			return event
+		}
+		if event.Crash != "" {
+			t.Fatalf("node %d crashed: %s", event.Node, event.Crash)
+		}
+	}
+}
+
+func crashed(e runtime.Event) bool { return e.Crash != "" }
+
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %v until %s", patience, what)
+		}
+	}
+}
+
+func ok(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		ok(t, err)
+		return value
+	}
+}
+
+// mentions checks that a text has all the parts.
+func mentions(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/volume"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/plan"
+)
+
+// Containers lists the containers of a lab, newest first; with no name, those of all labs.
+func (e *Engine) Containers(ctx context.Context, lab string) ([]container.Summary, error) {
+	return e.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled(lab)})
+}
+
+func labelled(lab string) filters.Args {
+	if lab == "" {
+		return filters.NewArgs(filters.Arg("label", plan.LabLabel))
+	}
+	return filters.NewArgs(filters.Arg("label", plan.LabLabel+"="+lab))
+}
+
+// ComposeLabel is on all that Compose makes.
+const ComposeLabel = "com.docker.compose.project"
+
+// IsSwitch reports whether a container is its lab's switch.
+func IsSwitch(c container.Summary) bool { return c.Labels[plan.SwitchLabel] != "" }
+
+// Remove removes all that a lab has made. The switch goes after the nodes, so that it can finish the
+// work if this process cannot. progress may be nil.
+func (e *Engine) Remove(ctx context.Context, lab string, progress func(done, total int)) error {
+	if err := e.RemoveNodes(ctx, lab, progress); err != nil {
+		return err
+	}
+	rest, err := e.Containers(ctx, lab)
+	if err != nil {
+		return err
+	}
+	return errors.Join(e.removeContainers(ctx, rest, nil), e.removeVolumes(ctx, lab))
+}
+
+// RemoveNodes removes all of a lab but its switch.
+func (e *Engine) RemoveNodes(ctx context.Context, lab string, progress func(done, total int)) error {
+	all, err := e.Containers(ctx, lab)
+	if err != nil {
+		return err
+	}
+	return errors.Join(e.removeContainers(ctx, slices.DeleteFunc(all, IsSwitch), progress), e.removeVolumes(ctx, lab))
+}
+
+func (e *Engine) removeContainers(ctx context.Context, containers []container.Summary, progress func(done, total int)) error {
+	var (
+		group errgroup.Group
+		mu    sync.Mutex
+		done  int
+	)
+	group.SetLimit(2 * Workers)
+	for _, c := range containers {
+		group.Go(func() error {
+			err := e.RemoveContainer(ctx, c.ID)
+			mu.Lock()
+			defer mu.Unlock()
+			if done++; progress != nil {
+				progress(done, len(containers))
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// RemoveContainer returns when a container is gone, even if someone else is removing it too.
+func (e *Engine) RemoveContainer(ctx context.Context, id string) error {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		err := e.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
+		if err == nil || errdefs.IsNotFound(err) {
+			return nil
+		}
+		if !errdefs.IsConflict(err) || time.Now().After(deadline) {
+			return fmt.Errorf("removing container %.12s: %w", id, err)
+		}
+	}
+}
+
+// removeVolumes passes over volumes that are still in use.
+func (e *Engine) removeVolumes(ctx context.Context, lab string) error {
+	list, err := e.VolumeList(ctx, volume.ListOptions{Filters: labelled(lab)})
+	for _, v := range list.Volumes {
+		if failed := e.VolumeRemove(ctx, v.Name, true); !errdefs.IsConflict(failed) && !errdefs.IsNotFound(failed) {
+			err = errors.Join(err, failed)
+		}
+	}
+	return err
+}
+
+// neverStarted is the age at which a switch that was created and not started has lost its owner.
+const neverStarted = 2 * time.Minute
+
+// Orphans names the labs whose switch has died. Those that Compose starts are never among them, as
+// their switch may be yet to come.
+func (e *Engine) Orphans(ctx context.Context) ([]string, error) {
+	// Volumes come first: a live lab that has one by now has a switch by the time of the second list.
+	volumes, err := e.VolumeList(ctx, volume.ListOptions{Filters: labelled("")})
+	if err != nil {
+		return nil, err
+	}
+	containers, err := e.Containers(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	alive := map[string]bool{}
+	note := func(labels map[string]string, lives bool) {
+		lab := labels[plan.LabLabel]
+		alive[lab] = alive[lab] || lives || labels[ComposeLabel] != ""
+	}
+	for _, v := range volumes.Volumes {
+		note(v.Labels, false)
+	}
+	for _, c := range containers {
+		starting := c.State == container.StateCreated && time.Since(time.Unix(c.Created, 0)) < neverStarted
+		note(c.Labels, IsSwitch(c) && (starting || c.State == container.StateRunning || c.State == container.StatePaused))
+	}
+	var orphans []string
+	for lab, lives := range alive {
+		if !lives && lab != "" {
+			orphans = append(orphans, lab)
+		}
+	}
+	slices.Sort(orphans)
+	return orphans, nil
+}

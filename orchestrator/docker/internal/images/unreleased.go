@@ -1,0 +1,8 @@
+//go:build !release
+
+package images
+
+import "embed"
+
+// released is empty in a build from source.
+var released embed.FS

@@ -1,0 +1,82 @@
+package switchd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/calls"
+)
+
+// connect dials from a node's place in the network, for a client outside the lab.
+func (l *lab) connect(ctx context.Context, ask calls.Dialling) (calls.Ends, func(*calls.Stream), error) {
+	life, err := l.living(ask.Node)
+	if err != nil {
+		return calls.Ends{}, nil, err
+	}
+	if !slices.Contains([]string{"tcp", "tcp4", "udp", "udp4"}, ask.Network) {
+		return calls.Ends{}, nil, net.UnknownNetworkError(ask.Network)
+	}
+	address, err := l.resolve(ask.Address)
+	if err != nil {
+		return calls.Ends{}, nil, err
+	}
+	conn, err := l.dialFrom(ctx, life.node, ask.Network, address)
+	if err != nil {
+		return calls.Ends{}, nil, err
+	}
+	ends := calls.Ends{Local: netip.MustParseAddrPort(conn.LocalAddr().String()), Remote: netip.MustParseAddrPort(conn.RemoteAddr().String())}
+	return ends, func(s *calls.Stream) {
+		defer context.AfterFunc(life.running, func() { conn.Close() })()
+		if tcp, ok := conn.(*net.TCPConn); ok {
+			calls.Splice(s, tcp)
+		} else {
+			carryDatagrams(calls.Frames{Stream: s}, conn)
+		}
+	}, nil
+}
+
+// resolve puts an address in place of a node's name.
+func (l *lab) resolve(address string) (string, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return "", err
+	}
+	if _, err := netip.ParseAddr(host); err == nil {
+		return address, nil
+	}
+	if host == "" || host == "localhost" {
+		return net.JoinHostPort("127.0.0.1", port), nil
+	}
+	for _, n := range l.plan.Nodes {
+		if slices.ContainsFunc(namesOf(n), func(name string) bool { return strings.EqualFold(name, host) }) {
+			return net.JoinHostPort(n.Addr.String(), port), nil
+		}
+	}
+	return "", fmt.Errorf("the lab has no node named %s", host)
+}
+
+// carryDatagrams goes on past a datagram that is refused, as UDP does.
+func carryDatagrams(outer calls.Frames, inner net.Conn) {
+	carry := func(to io.Writer, from io.Reader) {
+		defer outer.Close()
+		defer inner.Close()
+		for datagram := make([]byte, calls.MaxFrame); ; {
+			n, err := from.Read(datagram)
+			if err == nil {
+				_, err = to.Write(datagram[:n])
+			}
+			if err != nil && !errors.As(err, new(syscall.Errno)) {
+				return
+			}
+		}
+	}
+	go carry(inner, outer)
+	carry(outer, inner)
+}

@@ -1,0 +1,112 @@
+package switchd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/agent"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/calls"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/engine"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/plan"
+	"github.com/proofbox/proofbox/orchestrator/runtime"
+)
+
+// agentIdle is how long an agent stays with no command to run. It spares the next command a tenth of a
+// second, at the cost of some megabytes in the node.
+const agentIdle = time.Minute
+
+// agentLine is the connection to a life's agent, made when it is first needed.
+type agentLine struct {
+	mu      sync.Mutex
+	pipe    *engine.Pipe
+	session *calls.Session
+	users   int
+	idle    *time.Timer
+}
+
+func (l *lab) exec(ctx context.Context, ask calls.Command) (calls.None, func(*calls.Stream), error) {
+	life, err := l.living(ask.Node)
+	if err != nil {
+		return calls.None{}, nil, err
+	}
+	command, done, err := l.startCommand(ctx, life, ask.Args)
+	if err != nil {
+		return calls.None{}, nil, fmt.Errorf("%s: %w", life.spec.Name, err)
+	}
+	return calls.None{}, func(s *calls.Stream) {
+		defer done()
+		calls.Splice(s, command)
+	}, nil
+}
+
+// startCommand starts a command in a node. The caller calls done when it is over.
+func (l *lab) startCommand(ctx context.Context, life *life, args []string) (command *calls.Stream, done func(), err error) {
+	l.mu.Lock()
+	frozen, wired := life.frozen, life.process != nil
+	l.mu.Unlock()
+	if frozen || !wired {
+		return nil, nil, errors.New("it is frozen, or still starting")
+	}
+	pipe, session, err := life.agent.hold(func() (*engine.Pipe, error) { return l.startAgent(life) })
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, command, err = agent.Start.Open(ctx, session, args); err != nil {
+		life.agent.release()
+		return nil, nil, fmt.Errorf("%w%s", err, pipe.Errors())
+	}
+	return command, life.agent.release, nil
+}
+
+func (l *lab) startAgent(life *life) (*engine.Pipe, error) {
+	if life.node.adopted {
+		if err := l.once(life.container, func() error { return lendProgram(life.pid) }); err != nil {
+			return nil, fmt.Errorf("copying the program that runs commands into it: %w", err)
+		}
+	}
+	return l.engine.ExecPipe(life.running, life.container, l.plan.Own.Command(plan.AsAgent))
+}
+
+// lendProgram copies plan.Home into a container that was made without it.
+func lendProgram(pid int) error {
+	var own plan.Plan
+	files := []runtime.File{{Path: plan.Home, Source: plan.Home}}
+	if err := own.Load(&runtime.Program{Files: files}); err != nil {
+		return err
+	}
+	return amongFiles(fmt.Sprintf("/proc/%d/", pid), func() error { return owner{}.writeFiles(files, own.Sources) })
+}
+
+func (a *agentLine) hold(start func() (*engine.Pipe, error)) (*engine.Pipe, *calls.Session, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.session == nil || a.session.IsClosed() {
+		pipe, err := start()
+		if err != nil {
+			return nil, nil, err
+		}
+		a.pipe, a.session = pipe, calls.DialPatiently(pipe)
+	}
+	a.users++
+	return a.pipe, a.session, nil
+}
+
+func (a *agentLine) release() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.users--; a.idle == nil {
+		a.idle = time.AfterFunc(agentIdle, a.dismiss)
+	}
+	a.idle.Reset(agentIdle)
+}
+
+func (a *agentLine) dismiss() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.users == 0 {
+		a.session.Close()
+	}
+}

@@ -1,0 +1,181 @@
+package switchd
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/events"
+	"github.com/docker/docker/api/types/filters"
+
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/calls"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/engine"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/plan"
+	"github.com/proofbox/proofbox/orchestrator/runtime"
+)
+
+// life is one run of a node, from its start to its end.
+type life struct {
+	node     *node
+	spec     runtime.Node
+	began    time.Time
+	requests *calls.Queue[json.RawMessage]
+	agent    agentLine
+
+	running context.Context // ends when its container has stopped, with an exit as the cause
+	stop    context.CancelCauseFunc
+
+	// Under the lab's lock:
+	container string
+	pid       int
+	process   *os.Process
+	ready     bool // from now on its end is a crash,
+	killed    bool // unless the lab asked for it
+	resets    bool // its link outlives it
+	frozen    bool
+	exit      exit
+}
+
+// exit is how a life ended.
+type exit struct {
+	status      int
+	outOfMemory bool
+	outside     bool // someone other than the lab stopped it
+}
+
+func (e exit) Error() string {
+	switch {
+	case e.outside:
+		return "its container was stopped or removed from outside the lab"
+	case e.outOfMemory:
+		return "it ran out of memory"
+	}
+	return fmt.Sprintf("it exited with status %d", e.status)
+}
+
+// begin gives a node a new life, or returns nil if it has one.
+func (l *lab) begin(n *node) *life {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if n.life != nil {
+		return nil
+	}
+	n.life = &life{node: n, spec: n.spec, began: time.Now(), requests: calls.NewQueue[json.RawMessage]()}
+	n.life.running, n.life.stop = context.WithCancelCause(l.alive)
+	return n.life
+}
+
+// inhabit notes the container in which a life runs, or is about to.
+func (l *lab) inhabit(life *life, id string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	life.container, l.byContainer[id] = id, life
+	if !slices.Contains(life.node.containers, id) {
+		life.node.containers = append(life.node.containers, id)
+	}
+}
+
+// living returns a node's life, or an error if it has none.
+func (l *lab) living(number int) (*life, error) {
+	nodes, err := l.pick(number)
+	if err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if nodes[0].life == nil {
+		return nil, fmt.Errorf("%s is not running", nodes[0].name)
+	}
+	return nodes[0].life, nil
+}
+
+// watch follows the engine's events from now on.
+func (l *lab) watch() {
+	wanted := filters.NewArgs(filters.Arg("type", string(events.ContainerEventType)))
+	for _, action := range []events.Action{events.ActionStart, events.ActionKill, events.ActionOOM, events.ActionDie} {
+		wanted.Add("event", string(action))
+	}
+	// The engine answers before it subscribes; Since covers the gap.
+	messages, failed := l.engine.Events(l.alive, events.ListOptions{Since: time.Now().Format(time.RFC3339Nano), Filters: wanted})
+	go func() {
+		for {
+			select {
+			case m := <-messages:
+				l.observe(m)
+			case err := <-failed:
+				l.fail(fmt.Errorf("the switch has lost the Docker engine: %w", err))
+				return
+			}
+		}
+	}()
+}
+
+func (l *lab) observe(m events.Message) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	life, attributes := l.byContainer[m.Actor.ID], m.Actor.Attributes
+	switch {
+	case life == nil:
+		if m.Action == events.ActionStart && l.plan.Composed != nil && attributes[plan.LabLabel] == l.plan.Name {
+			l.offer(attributes, m.Actor.ID)
+		}
+	case m.Action == events.ActionKill:
+		life.exit.outside = life.exit.outside || !life.killed && (attributes["signal"] == "9" || attributes["signal"] == "15")
+	case m.Action == events.ActionOOM:
+		life.exit.outOfMemory = true
+	case m.Action == events.ActionDie:
+		life.exit.status, _ = strconv.Atoi(attributes["exitCode"])
+		l.bury(life)
+		if life.ready && !life.killed {
+			go l.reportCrash(life)
+		}
+	}
+}
+
+// bury ends a life whose container does not run. The lab's lock is held.
+func (l *lab) bury(life *life) {
+	if life.node.life != life {
+		return
+	}
+	delete(l.byContainer, life.container)
+	life.node.life = nil
+	if life.process != nil {
+		_ = life.process.Release()
+	}
+	if !life.resets {
+		l.unplug(life.node)
+	}
+	if life.frozen {
+		go l.silenceFrozen()
+	}
+	life.stop(life.exit)
+}
+
+func (l *lab) reportCrash(life *life) {
+	if l.alive.Err() != nil || life.exit.outside && life.node.adopted {
+		return
+	}
+	story := life.exit.Error() + l.lastWords(life)
+	if !l.isUp() || life.exit.outside && !l.plan.Detached {
+		l.fail(fmt.Errorf("%s: %s", life.spec.Name, story))
+		return
+	}
+	l.notify(calls.Notice{Node: life.node.index, Crash: story})
+}
+
+// lastWords returns the end of a life's output, to follow a message.
+func (l *lab) lastWords(life *life) string {
+	var tail engine.Tail
+	err := l.readLogs(l.alive, life.container, container.LogsOptions{Since: life.began.Format(time.RFC3339Nano), Tail: "60"}, &tail)
+	if err == nil && tail.String() == "" {
+		return "; it printed nothing"
+	} else if err != nil {
+		return ""
+	}
+	return "; its output ends:" + tail.String()
+}

@@ -1,0 +1,139 @@
+package switchd
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/proofbox/proofbox/netem"
+	"github.com/proofbox/proofbox/netem/userspace"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/calls"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/plan"
+	"github.com/proofbox/proofbox/orchestrator/runtime"
+)
+
+// probeSlack is how long past twice its modelled round trip a probe may take.
+const probeSlack = 500 * time.Millisecond
+
+// links is a back end, and the faults that it has been given.
+type links struct {
+	netem.Backend
+	kind  string
+	addrs []netip.Addr
+	whole *netem.Model
+
+	mu      sync.Mutex
+	faults  []netem.Fault
+	frozen  []int
+	model   *netem.Model
+	stalled time.Duration // the machine's CPU pressure so far,
+	since   time.Time     // and when it was read
+}
+
+func newLinks(p *plan.Plan) (*links, error) {
+	network, err := p.Network.Expand(len(p.Nodes))
+	if err != nil {
+		return nil, err
+	}
+	k := &links{whole: netem.NewModel(network)}
+	k.model = k.whole
+	for _, n := range p.Nodes {
+		k.addrs = append(k.addrs, n.Addr)
+	}
+	userspace.Prioritize()
+	k.kind = "userspace"
+	if p.Links == "netem" {
+		return nil, fmt.Errorf("--links netem: %w", noNetem())
+	}
+	k.Backend, err = userspace.New(k.whole, k.addrs, p.Seed)
+	return k, err
+}
+
+func noNetem() error { return fmt.Errorf("this build has no kernel back end") }
+
+func (l *lab) setFaults(_ context.Context, faults []netem.Fault) error {
+	for _, f := range faults {
+		named := slices.Concat(append([][]int{f.From, f.To}, f.Sides...)...)
+		for _, pair := range f.Pairs {
+			named = append(named, pair[:]...)
+		}
+		if _, err := l.pick(named...); err != nil {
+			return err
+		}
+	}
+	k := l.links
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.faults = faults
+	return k.apply()
+}
+
+// silence cuts off the nodes that frozen returns, in place of those before. It asks under its own lock,
+// so that of two calls the later one has the later answer.
+func (k *links) silence(frozen func() []int) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.frozen = frozen()
+	return k.apply()
+}
+
+func (k *links) apply() error {
+	faults := k.faults
+	if len(k.frozen) > 0 {
+		everyone := make([]int, len(k.addrs))
+		for i := range everyone {
+			everyone[i] = i
+		}
+		faults = append(slices.Clip(faults), netem.Fault{From: k.frozen, To: everyone, Cut: true})
+	}
+	k.model = k.whole.With(faults)
+	return k.SetModel(k.model)
+}
+
+func (l *lab) probe(ctx context.Context, pairs [][2]int) ([]time.Duration, error) {
+	l.links.mu.Lock()
+	model := l.links.model
+	l.links.mu.Unlock()
+	var longest time.Duration
+	for _, pair := range pairs {
+		if _, err := l.pick(pair[:]...); err != nil {
+			return nil, err
+		}
+		out, back := model.Link(pair[0], pair[1]), model.Link(pair[1], pair[0])
+		longest = max(longest, out.Delay+out.Jitter+back.Delay+back.Jitter)
+	}
+	namespace := func(node int) *os.File {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if n := l.nodes[node]; n.life != nil {
+			return n.ns
+		}
+		return nil
+	}
+	return netem.Probe(ctx, namespace, l.links.addrs, pairs, 2*longest+probeSlack)
+}
+
+func (l *lab) health(context.Context, calls.None) (runtime.Health, error) {
+	return l.links.health(), nil
+}
+
+func (k *links) health() runtime.Health {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	stats, stalled := k.Stats(), cpuStalls()
+	pressure := min(1, float64(stalled-k.stalled)/float64(time.Since(k.since)))
+	k.stalled, k.since = stalled, time.Now()
+	return runtime.Health{
+		Packets: stats.Packets, Dropped: stats.Dropped,
+		LateP50: stats.LateP50, LateP99: stats.LateP99, LateMax: stats.LateMax, Pressure: pressure,
+	}
+}
+
+// cpuStalls is the time so far in which some task has waited for a core, or 0 if the kernel does not say.
+func cpuStalls() time.Duration {
+	return time.Duration(number("/proc/pressure/cpu", `some .* total=(\d+)`)) * time.Microsecond
+}

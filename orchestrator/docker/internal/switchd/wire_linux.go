@@ -1,0 +1,97 @@
+package switchd
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/proofbox/proofbox/netem"
+)
+
+var errGone = errors.New("its container does not run")
+
+// wire gives a running container its link, its names and its files.
+func (l *lab) wire(ctx context.Context, life *life) error {
+	c, err := l.engine.ContainerInspect(ctx, life.container)
+	if err != nil {
+		return err
+	}
+	// The folder stands for this very process, whatever becomes of its number.
+	proc, err := os.Open(fmt.Sprint("/proc/", c.State.Pid))
+	if err != nil {
+		return errGone
+	}
+	defer proc.Close()
+	folder := fmt.Sprintf("/proc/self/fd/%d/", proc.Fd())
+	process, _ := os.FindProcess(c.State.Pid) // it cannot fail on Linux
+	if groups, err := os.ReadFile(folder + "cgroup"); err != nil || !bytes.Contains(groups, []byte(c.ID)) {
+		return errGone
+	}
+	ns, err := os.Open(folder + "ns/net")
+	if err != nil {
+		return err
+	}
+	if life.node.adopted {
+		if err := firewall(ns, c.NetworkSettings.Ports); err != nil {
+			ns.Close()
+			return fmt.Errorf("firewalling its own network: %w", err)
+		}
+	}
+	if err := l.plug(life, process, ns); err != nil {
+		return fmt.Errorf("wiring it: %w", err)
+	}
+	return l.furnish(life, folder, c)
+}
+
+func (l *lab) plug(life *life, process *os.Process, ns *os.File) error {
+	n := life.node
+	l.mu.Lock()
+	l.unplug(n)
+	life.pid, life.process = process.Pid, process
+	l.mu.Unlock()
+
+	err := l.links.Attach(n.index, ns)
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if n.ns = ns; n.life != life {
+		l.unplug(n)
+	}
+	return err
+}
+
+// unplug silences a node. The lab's lock is held.
+func (l *lab) unplug(n *node) {
+	if n.ns == nil || l.alive.Err() != nil {
+		return
+	}
+	if err := l.links.Detach(n.index); err != nil {
+		go l.fail(fmt.Errorf("unplugging %s: %w", n.name, err))
+	}
+	// Closing a namespace waits for nothing: the kernel takes it apart later.
+	n.ns.Close()
+	n.ns = nil
+}
+
+// enter runs f in a node's network namespace.
+func (l *lab) enter(n *node, f func() error) error {
+	l.mu.Lock()
+	ns := n.ns
+	l.mu.Unlock()
+	if ns == nil {
+		return fmt.Errorf("%s is not running", n.name)
+	}
+	return netem.Enter(ns, f)
+}
+
+// dialFrom connects from inside a node, to an address that needs no looking up.
+func (l *lab) dialFrom(ctx context.Context, n *node, network, address string) (conn net.Conn, err error) {
+	err = l.enter(n, func() error {
+		conn, err = (&net.Dialer{KeepAlive: -1}).DialContext(ctx, network, address)
+		return err
+	})
+	return conn, err
+}

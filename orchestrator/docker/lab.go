@@ -1,0 +1,276 @@
+// Package docker runs labs in containers.
+//
+// Each node is an unprivileged container whose only interfaces are loopback and its link. One more
+// container, the switch, starts and watches the nodes, carries their packets and remembers the lab.
+// A Lab is a connection to that switch through the engine's API.
+package docker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/proofbox/proofbox/netem"
+	"github.com/proofbox/proofbox/node/control"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/calls"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/engine"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/images"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/plan"
+	"github.com/proofbox/proofbox/orchestrator/runtime"
+)
+
+// Label has a lab's name as its value on all that the lab makes. Any container that bears it is removed
+// with the lab.
+const Label = plan.LabLabel
+
+// Lab is a lab in containers. It is safe for concurrent use.
+type Lab struct {
+	name     string
+	owned    bool // Close removes it
+	progress func(phase string, done, total int)
+	engine   *engine.Engine
+	session  *calls.Session
+
+	alive context.Context // ends, with the reason, when the lab breaks or is closed
+	end   context.CancelCauseFunc
+
+	status   calls.Status
+	epoch    time.Time
+	listen   func() error
+	events   *calls.Queue[runtime.Event]
+	orders   *calls.Queue[calls.Order]
+	forwards []Forward
+
+	workers sync.WaitGroup
+	close   func() error
+}
+
+var (
+	_ runtime.Runtime    = (*Lab)(nil)
+	_ runtime.Containers = (*Lab)(nil)
+)
+
+var errClosed = errors.New("the lab is closed")
+
+func newLab(e *engine.Engine, name string) *Lab {
+	l := &Lab{
+		name: name, engine: e, progress: func(string, int, int) {},
+		events: calls.NewQueue[runtime.Event](), orders: calls.NewQueue[calls.Order](),
+	}
+	l.alive, l.end = e.Watch(context.Background())
+	l.listen, l.close = sync.OnceValue(l.subscribe), sync.OnceValue(l.shut)
+	return l
+}
+
+// connect speaks to the switch over a pipe, and ends the lab when the pipe ends.
+func (l *Lab) connect(pipe *engine.Pipe) {
+	l.session = calls.Dial(pipe)
+	l.workers.Go(func() {
+		select {
+		case <-l.alive.Done():
+		case <-l.session.CloseChan():
+			if err := l.engine.Check(l.alive); err != nil {
+				l.end(err)
+			}
+			l.end(fmt.Errorf("the switch of lab %s has died%s", l.name, pipe.Errors()))
+		}
+	})
+}
+
+// within returns a context that also ends when the lab does.
+func (l *Lab) within(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(l.alive, func() { cancel(context.Cause(l.alive)) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+// open makes a call. If the switch hangs up, the error says what became of it.
+func open[Q, A any](ctx context.Context, l *Lab, call calls.Call[Q, A], question Q) (A, *calls.Stream, error) {
+	ctx, done := l.within(ctx)
+	defer done()
+	answer, stream, err := call.Open(ctx, l.session, question)
+	if errors.Is(err, calls.ErrHungUp) {
+		l.session.Close()
+		<-ctx.Done()
+		err = context.Cause(ctx)
+	}
+	return answer, stream, err
+}
+
+func ask[Q, A any](ctx context.Context, l *Lab, call calls.Call[Q, A], question Q) (A, error) {
+	answer, stream, err := open(ctx, l, call, question)
+	if err == nil {
+		stream.Close()
+	}
+	return answer, err
+}
+
+func tell[Q any](ctx context.Context, l *Lab, call calls.Call[Q, calls.None], question Q) error {
+	_, err := ask(ctx, l, call, question)
+	return err
+}
+
+func (l *Lab) setStatus(status calls.Status) {
+	l.status, l.epoch = status, time.Now().Add(-status.Now)
+}
+
+// subscribe starts the flow of events and requests. A command that never asks for one gets none.
+func (l *Lab) subscribe() error {
+	_, stream, err := open(l.alive, l, calls.Listen, calls.None{})
+	if err != nil {
+		l.end(err)
+		return err
+	}
+	l.workers.Go(func() { l.orders.Pour(l.alive, stream) })
+	l.workers.Go(func() {
+		defer l.session.Close()
+		for {
+			var notice calls.Notice
+			if calls.Receive(stream, &notice) != nil {
+				return
+			}
+			l.hear(notice)
+		}
+	})
+	return nil
+}
+
+func (l *Lab) hear(notice calls.Notice) {
+	event := runtime.Event{Node: notice.Node, Crash: notice.Crash}
+	switch {
+	case notice.Broken != "":
+		l.end(errors.New(notice.Broken))
+	case notice.Starting > 0:
+		l.progress("starting", notice.Started, notice.Starting)
+	default:
+		if notice.Event != nil {
+			if err := json.Unmarshal(notice.Event, &event.Event); err != nil {
+				event = runtime.Event{Node: notice.Node, Crash: fmt.Sprintf("it sent an event that cannot be read: %v: %.200s", err, notice.Event)}
+			}
+		}
+		l.events.Push(event)
+	}
+}
+
+// Name is the lab's name on its engine.
+func (l *Lab) Name() string { return l.name }
+
+// Nodes are the lab's nodes, in the order of its Spec.
+func (l *Lab) Nodes() []runtime.Node { return l.status.Nodes }
+
+// Info implements [runtime.Runtime].
+func (l *Lab) Info() runtime.Info { return l.status.Info }
+
+// Now implements [runtime.Runtime].
+func (l *Lab) Now() time.Duration { return time.Since(l.epoch) }
+
+// Next implements [runtime.Runtime].
+func (l *Lab) Next(ctx context.Context, until time.Duration) (runtime.Event, bool, error) {
+	_ = l.listen() // a failure ends the lab
+	for {
+		if err := cmp.Or(context.Cause(ctx), context.Cause(l.alive)); err != nil {
+			return runtime.Event{}, false, err
+		}
+		if event, ok := l.events.Pop(); ok {
+			return event, true, nil
+		}
+		left := until - l.Now()
+		if left <= 0 {
+			return runtime.Event{}, false, nil
+		}
+		select {
+		case <-l.events.Filled():
+		case <-time.After(left):
+		case <-ctx.Done():
+		case <-l.alive.Done():
+		}
+	}
+}
+
+// Send implements [runtime.Runtime].
+func (l *Lab) Send(node int, r control.Request) {
+	request, err := json.Marshal(r)
+	if err != nil {
+		l.end(fmt.Errorf("encoding a %s request: %w", r.Do, err))
+	} else if l.listen() == nil {
+		l.orders.Push(calls.Order{Node: node, Request: request})
+	}
+}
+
+// SetFaults implements [runtime.Runtime].
+func (l *Lab) SetFaults(ctx context.Context, faults []netem.Fault) error {
+	return tell(ctx, l, calls.SetFaults, faults)
+}
+
+// Probe implements [runtime.Runtime].
+func (l *Lab) Probe(ctx context.Context, pairs [][2]int) ([]time.Duration, error) {
+	return ask(ctx, l, calls.Probe, pairs)
+}
+
+// Start implements [runtime.Runtime].
+func (l *Lab) Start(ctx context.Context, nodes []int, how runtime.Restart) error {
+	starting := calls.Starting{Nodes: nodes, How: how}
+	if how.Image != "" {
+		ctx, done := l.within(ctx)
+		defer done()
+		var err error
+		if starting.Image, err = (images.Store{Engine: l.engine}).Describe(ctx, how.Image); err != nil {
+			return engine.Because(ctx, err)
+		}
+	}
+	return tell(ctx, l, calls.Start, starting)
+}
+
+// Kill implements [runtime.Runtime].
+func (l *Lab) Kill(ctx context.Context, nodes []int, how runtime.Kill) error {
+	return tell(ctx, l, calls.Kill, calls.Killing{Nodes: nodes, How: how})
+}
+
+// Freeze implements [runtime.Runtime].
+func (l *Lab) Freeze(ctx context.Context, nodes []int) error {
+	return tell(ctx, l, calls.Freeze, nodes)
+}
+
+// Thaw implements [runtime.Runtime].
+func (l *Lab) Thaw(ctx context.Context, nodes []int) error { return tell(ctx, l, calls.Thaw, nodes) }
+
+// Close implements [runtime.Runtime]. Only the first call does anything.
+func (l *Lab) Close() error { return l.close() }
+
+func (l *Lab) shut() (err error) {
+	l.end(errClosed)
+	if l.owned && !errors.Is(context.Cause(l.alive), engine.ErrLost) {
+		err = remove(context.Background(), l.engine, l.name, l.session, func(done, total int) { l.progress("removing", done, total) })
+	}
+	if l.session != nil {
+		l.session.Close()
+	}
+	l.workers.Wait()
+	l.engine.Close()
+	return err
+}
+
+// haltWait is how long a switch may take to stop starting containers.
+const haltWait = 20 * time.Second
+
+// remove removes a lab. The session with its switch may be nil, or dead.
+func remove(ctx context.Context, e *engine.Engine, name string, session *calls.Session, progress func(done, total int)) error {
+	ctx, cancel := e.Watch(ctx)
+	defer cancel(nil)
+	if session != nil {
+		brief, cancel := context.WithTimeout(ctx, haltWait)
+		defer cancel()
+		_, _ = calls.Halt.Do(brief, session, calls.None{}) // a switch that cannot halt is removed all the same
+	}
+	if err := e.Remove(ctx, name, progress); err != nil {
+		return fmt.Errorf("removing lab %s: %w", name, engine.Because(ctx, err))
+	}
+	return nil
+}

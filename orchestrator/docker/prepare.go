@@ -1,0 +1,84 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/engine"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/images"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/plan"
+	"github.com/proofbox/proofbox/orchestrator/runtime"
+)
+
+// MaxNodes is the most nodes in a lab of containers. The table of links grows as its square.
+const MaxNodes = 5000
+
+// prepare puts a lab's images on the engine and reads its files.
+func prepare(ctx context.Context, e *engine.Engine, spec runtime.Spec) (*plan.Plan, error) {
+	if !regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]*$`).MatchString(spec.Name) {
+		return nil, fmt.Errorf("%q cannot name a lab: use letters, digits, and after the first of them _ . -", spec.Name)
+	}
+	if len(spec.Nodes) > MaxNodes {
+		return nil, fmt.Errorf("a lab of containers has at most %d nodes, and this has %d; the simulator takes more", MaxNodes, len(spec.Nodes))
+	}
+	version, err := e.ServerVersion(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if version.Os != "linux" {
+		return nil, fmt.Errorf("the engine runs %s containers; switch it to Linux ones", version.Os)
+	}
+	store := images.Store{Engine: e, Arch: version.Arch}
+	p := &plan.Plan{
+		Name: spec.Name, Seed: spec.Seed, Links: spec.Links, Detached: spec.Detached,
+		Nodes: slices.Clone(spec.Nodes), Network: plan.Tabulate(spec.Network), Images: map[string]plan.Image{},
+	}
+	if p.Own, err = store.Own(ctx, playsRoles.Load()); err != nil {
+		return nil, err
+	}
+	p.Versions = map[string]string{"engine": version.Version, "kernel": version.KernelVersion, "node image": p.Own.Image}
+	if spec.NodePackage != "" {
+		if p.OverlayImage, err = store.Go(ctx, "", spec.NodePackage); err != nil {
+			return nil, err
+		}
+		p.Versions["node image"] = p.OverlayImage
+	}
+	made := map[string]string{}
+	for i, n := range p.Nodes {
+		if n.Program == nil || n.Program.Adopted {
+			continue
+		}
+		program := *n.Program
+		p.Nodes[i].Program = &program
+		if err := provideImage(ctx, store, p, &program, made); err != nil {
+			return nil, fmt.Errorf("%s: %w", n.Name, err)
+		}
+		if err := p.Load(&program); err != nil {
+			return nil, fmt.Errorf("%s: %w", n.Name, err)
+		}
+	}
+	return p, nil
+}
+
+// provideImage sets a program's Image. made holds the images built so far, by what they were built from.
+func provideImage(ctx context.Context, store images.Store, p *plan.Plan, program *runtime.Program, made map[string]string) (err error) {
+	if program.Image == "" {
+		source := fmt.Sprintf("%q %q %q %q %q", program.Go, program.Dir, program.Build, program.Dockerfile, program.BuildArgs)
+		if made[source] == "" && program.Go != "" {
+			made[source], err = store.Go(ctx, program.Dir, program.Go)
+		} else if made[source] == "" {
+			made[source], err = store.Build(ctx, program.Build, program.Dockerfile, program.BuildArgs)
+		}
+		program.Image = made[source]
+	}
+	if _, known := p.Images[program.Image]; !known && err == nil {
+		p.Images[program.Image], err = store.Describe(ctx, program.Image)
+		p.Versions[program.Image] = p.Images[program.Image].ID
+	}
+	if program.Entrypoint != nil && len(program.Entrypoint) == 0 {
+		program.Entrypoint = []string{""} // Docker's way to say none, which unlike an empty list survives JSON
+	}
+	return err
+}
