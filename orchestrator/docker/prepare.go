@@ -55,6 +55,9 @@ func prepare(ctx context.Context, e *engine.Engine, spec runtime.Spec) (*plan.Pl
 		if err := provideImage(ctx, store, p, &program, made); err != nil {
 			return nil, fmt.Errorf("%s: %w", n.Name, err)
 		}
+		if p.Versions["image "+n.Group] = program.Image; program.Build != "" {
+			p.Versions["image "+n.Group] = p.Images[program.Image].ID // its tag moves with the next build
+		}
 		if err := p.Load(&program); err != nil {
 			return nil, fmt.Errorf("%s: %w", n.Name, err)
 		}

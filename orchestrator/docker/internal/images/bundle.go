@@ -26,8 +26,8 @@ const (
 // importedLabel marks the images that Proofbox has imported, and may remove.
 const importedLabel = "proofbox.imported"
 
-// Each change to a program makes a new image. Those that are beyond the newest keptImages and older than
-// keptFor are removed, unless they are in use.
+// Each build of Proofbox makes a new image. Those that are beyond the newest keptImages and older than
+// keptFor are removed, unless they are in use. Users' images stay, for replays.
 const (
 	keptImages = 10
 	keptFor    = 24 * time.Hour
@@ -106,7 +106,7 @@ func (s Store) ensure(ctx context.Context, repository string, b *bundle) (string
 // prune is housekeeping, on which no lab depends.
 func (s Store) prune(ctx context.Context) {
 	newestFirst, _ := s.Engine.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(
-		filters.Arg("label", importedLabel), filters.Arg("reference", ownRepository), filters.Arg("reference", goRepository))})
+		filters.Arg("label", importedLabel), filters.Arg("reference", ownRepository))})
 	for _, old := range newestFirst[min(keptImages, len(newestFirst)):] {
 		if time.Since(time.Unix(old.Created, 0)) > keptFor {
 			_, _ = s.Engine.ImageRemove(ctx, old.ID, image.RemoveOptions{})

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/proofbox/proofbox/netem/kernel"
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/calls"
 )
 
@@ -26,7 +27,7 @@ const (
 
 func survey(context.Context, calls.None) (calls.Machine, error) {
 	machine := calls.Machine{Limits: limits()}
-	if err := noNetem(); err != nil {
+	if err := kernel.Available(); err != nil {
 		machine.NoNetem = err.Error()
 	}
 	return machine, nil

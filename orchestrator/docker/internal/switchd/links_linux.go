@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/proofbox/proofbox/netem"
+	"github.com/proofbox/proofbox/netem/kernel"
 	"github.com/proofbox/proofbox/netem/userspace"
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/calls"
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/plan"
@@ -45,15 +46,21 @@ func newLinks(p *plan.Plan) (*links, error) {
 		k.addrs = append(k.addrs, n.Addr)
 	}
 	userspace.Prioritize()
-	k.kind = "userspace"
-	if p.Links == "netem" {
-		return nil, fmt.Errorf("--links netem: %w", noNetem())
+	if p.Links != "userspace" {
+		k.kind = "netem"
+		if err = kernel.Available(); err == nil {
+			k.Backend, err = kernel.New(k.whole, k.addrs, p.Seed)
+		}
+		if err == nil {
+			return k, nil
+		} else if p.Links == "netem" {
+			return nil, fmt.Errorf("--links netem: %w", err)
+		}
 	}
+	k.kind = "userspace"
 	k.Backend, err = userspace.New(k.whole, k.addrs, p.Seed)
 	return k, err
 }
-
-func noNetem() error { return fmt.Errorf("this build has no kernel back end") }
 
 func (l *lab) setFaults(_ context.Context, faults []netem.Fault) error {
 	for _, f := range faults {
