@@ -59,10 +59,9 @@ func (w *World) Stats() Stats {
 		direct, seconds := from[pair], to[j*n:][:n]
 		best := direct
 		for k, first := range from[i*n:][:n] {
-			second := seconds[k]
-			best = min(best, first+second)
-			if 2*max(direct, first, second) > direct+first+second+rounding && k != i && k != j {
+			if relay := first + seconds[k]; relay < direct-rounding {
 				violations++
+				best = min(best, relay)
 			}
 		}
 		if pairs++; 10*best < 9*direct {
@@ -70,6 +69,7 @@ func (w *World) Stats() Stats {
 		}
 	}
 	stats.RelayPairs = float64(relayed) / float64(pairs)
-	stats.ViolatingTriples = float64(violations) / float64(max(pairs*(n-2), 1))
+	// Each pair with a third node tries one of a triple's three sides, and only the longest can be too long.
+	stats.ViolatingTriples = min(3*float64(violations)/float64(max(pairs*(n-2), 1)), 1)
 	return stats
 }

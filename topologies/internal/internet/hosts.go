@@ -18,7 +18,7 @@ var accessLines = []struct {
 }{
 	{55, 400 * time.Microsecond, 1500 * time.Microsecond}, // a server room or a campus
 	{33, 1500 * time.Microsecond, 4 * time.Millisecond},   // fibre to the home
-	{12, 4 * time.Millisecond, 9 * time.Millisecond},    // cable or DSL
+	{12, 4 * time.Millisecond, 9 * time.Millisecond},      // cable or DSL
 }
 
 // Hosts draws hosts where the Internet has them, evenly: any run of draws has nearly the true mix of cities,

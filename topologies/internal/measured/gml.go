@@ -29,7 +29,7 @@ func (p *gmlParser) token() (token []byte, line int) {
 		p.rest = bytes.TrimLeftFunc(p.rest, unicode.IsSpace)
 	}
 	line = p.lineAt(len(p.text) - len(p.rest))
-	n := bytes.IndexAny(p.rest, " \t\n[]\"")
+	n := bytes.IndexFunc(p.rest, func(r rune) bool { return unicode.IsSpace(r) || r == '[' || r == ']' || r == '"' })
 	switch {
 	case n == 0 && p.rest[0] == '"':
 		n = bytes.IndexByte(p.rest[1:], '"') + 2

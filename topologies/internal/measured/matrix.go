@@ -3,6 +3,7 @@ package measured
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/proofbox/proofbox/topologies/internal/names"
 )
@@ -12,6 +13,7 @@ func (t *table) matrix(options Options) (*matrix, error) {
 	if len(t.body) > MaxSites+1 || t.body[0].width() > MaxSites+1 {
 		return nil, tooManySites(0)
 	}
+	t.moveLabelsFirst()
 	labelled := t.findLabels()
 	first := 0
 	if labelled {
@@ -77,6 +79,11 @@ func (t *table) matrix(options Options) (*matrix, error) {
 			}
 		}
 	}
+	if !labelled && t.heading.cells == nil {
+		if err := m.checkDiagonal(t.body[0].line); err != nil {
+			return nil, err
+		}
+	}
 	return m, m.scale(options, Options{Unit: numbers.unit})
 }
 
@@ -91,13 +98,48 @@ func (t *table) findLabels() bool {
 	}
 	across := top.cells[:top.width()]
 	gaps := !slices.ContainsFunc(diagonal[1:], func(cell string) bool { return !isGap(cell) })
-	corner := rows > 2 && len(across) == rows && t.heading.width() < rows &&
-		(isText(left[0]) && !t.textColumn(0) || left[0] == "" && (!gaps || isSequence(across[1:])))
+	corner := rows > 2 && len(across) == rows && t.heading.width() < rows && !isNumber(left[0]) && !t.textColumn(0) &&
+		(isSequence(across[1:]) || !gaps && sameWholeNumbers(across[1:], left[1:]))
 	if corner || rows == width+1 && len(across) == width && isSequence(across) {
 		t.heading, t.body = top, t.body[1:]
 		return corner
 	}
 	return t.textColumn(0) || width == rows+1 && isSequence(left)
+}
+
+func sameWholeNumbers(a, b []string) bool {
+	return !strings.ContainsAny(strings.Join(a, ""), ".,") && slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
+// moveLabelsFirst finds the rows' labels under a heading, in whichever column they are.
+func (t *table) moveLabelsFirst() {
+	column := slices.IndexFunc(t.body[0].cells, isText)
+	if column <= 0 || column >= len(t.heading.cells) || !t.textColumn(column) {
+		return
+	}
+	for _, r := range append([]row{t.heading}, t.body...) {
+		if column < len(r.cells) {
+			label := r.cells[column]
+			copy(r.cells[1:], r.cells[:column])
+			r.cells[0] = label
+		}
+	}
+}
+
+// checkDiagonal refuses a matrix without labels whose diagonal looks like any other cells, as does a triangle
+// that was saved without its diagonal, or a table of something else.
+func (m *matrix) checkDiagonal(line int) error {
+	usual := 0
+	for site := range m.sites {
+		others := slices.DeleteFunc(slices.Clone(m.row(site)), func(delay float64) bool { return delay == 0 })
+		if own := m.row(site)[site]; own > 0 && own >= median(others) {
+			usual++
+		}
+	}
+	if 3*usual >= len(m.sites) && len(m.sites) > 1 {
+		return errorf(line, "the diagonal holds delays as long as the others; give the matrix labels, or write 0 for each site's delay to itself")
+	}
+	return nil
 }
 
 // isSequence reports whether cells hold the numbers from 0, or from 1, in any order.

@@ -145,6 +145,8 @@ type pairList struct {
 	sites    []Site
 	index    map[string]int // by each spelling seen, and by folded name
 	measured []pair
+	mentions []float64 // how many pairs name each site
+	lines    []int     // and the line of the first
 }
 
 type pair struct {
@@ -156,7 +158,7 @@ func (l *pairList) add(from, to string, delay float64, line int) error {
 	if from == "" || to == "" {
 		return errorf(line, "a pair lacks one of its sites")
 	}
-	if p := (pair{l.site(from), l.site(to), delay}); delay > 0 {
+	if p := (pair{l.site(from, line), l.site(to, line), delay}); delay > 0 {
 		l.measured = append(l.measured, p)
 	}
 	if len(l.sites) > MaxSites {
@@ -165,23 +167,41 @@ func (l *pairList) add(from, to string, delay float64, line int) error {
 	return nil
 }
 
-func (l *pairList) site(name string) int {
+func (l *pairList) site(name string, line int) int {
 	if l.index == nil {
 		l.index = map[string]int{}
 	}
 	i, ok := l.index[name]
-	if ok {
-		return i
+	if !ok {
+		if i, ok = l.index[names.Fold(name)]; !ok {
+			i = len(l.sites)
+			l.sites, l.mentions, l.lines = append(l.sites, Site{Name: name}), append(l.mentions, 0), append(l.lines, line)
+		}
+		l.index[name], l.index[names.Fold(name)] = i, i
 	}
-	if i, ok = l.index[names.Fold(name)]; !ok {
-		i = len(l.sites)
-		l.sites = append(l.sites, Site{Name: name})
-	}
-	l.index[name], l.index[names.Fold(name)] = i, i
+	l.mentions[i]++
 	return i
 }
 
+// checkSpelling refuses a name that stands once in a list of all pairs: it is a slip for another.
+func (l *pairList) checkSpelling() error {
+	slip := slices.Index(l.mentions, 1)
+	if slip < 0 || median(slices.Clone(l.mentions)) < float64(max(len(l.sites)-2, 4)) {
+		return nil
+	}
+	var others []string
+	for i, site := range l.sites {
+		if i != slip {
+			others = append(others, site.Name)
+		}
+	}
+	return errorf(l.lines[slip], "only this line has the %v", names.Unknown("site", l.sites[slip].Name, others))
+}
+
 func (l *pairList) matrix(stated, own Options) (*matrix, error) {
+	if err := l.checkSpelling(); err != nil {
+		return nil, err
+	}
 	m, err := newMatrix(l.sites)
 	if err != nil {
 		return nil, err

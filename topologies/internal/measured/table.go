@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -107,6 +108,9 @@ func separatorOf(text []byte) rune {
 	return best
 }
 
+// formulaError matches a spreadsheet's #N/A and its like, which start no comment.
+var formulaError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])$`)
+
 // splitRows leaves out empty rows and comments.
 func splitRows(text []byte, separator rune) ([]row, error) {
 	if separator == ' ' {
@@ -134,7 +138,7 @@ func splitRows(text []byte, separator rune) ([]row, error) {
 		if total += len(cells); total > maxCells {
 			return rows, errorf(line, "the file has more cells than the limit of %d", maxCells)
 		}
-		if r.width() > 0 && (!strings.HasPrefix(cells[0], "#") || isGap(cells[0])) {
+		if r.width() > 0 && (!strings.HasPrefix(cells[0], "#") || formulaError.MatchString(cells[0])) {
 			rows = append(rows, r)
 		}
 	}
@@ -153,19 +157,37 @@ func newTable(rows []row, separator rune) *table {
 		rows = rows[:len(rows)-1]
 	}
 	t.body = rows
+	t.dropEmptyColumns()
+	return t
+}
 
-	// A spreadsheet's table need not start in its first column.
-	margin := len(t.heading.cells) + maxCells
-	for _, r := range rows {
-		margin = min(margin, slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" }))
-	}
-	if margin > 0 && len(rows) > 1 && !slices.ContainsFunc(t.heading.cells[:min(margin, len(t.heading.cells))], isText) {
-		t.heading = t.heading.from(margin)
-		for i := range rows {
-			rows[i] = rows[i].from(margin)
+// dropEmptyColumns removes a spreadsheet's margins and spacers. A column with a heading stays, as do those at the end.
+func (t *table) dropEmptyColumns() {
+	var used []bool
+	for _, r := range append([]row{t.heading}, t.body...) {
+		for i, cell := range r.cells[:r.width()] {
+			if i == len(used) {
+				used = append(used, false)
+			}
+			used[i] = used[i] || cell != ""
 		}
 	}
-	return t
+	if !slices.Contains(used, false) || len(used) == len(t.body) && t.heading.cells == nil {
+		return // in a square the empty column is a site's
+	}
+	narrow := func(r *row) {
+		kept := r.cells[:0]
+		for i, cell := range r.cells {
+			if i >= len(used) || used[i] {
+				kept = append(kept, cell)
+			}
+		}
+		r.cells = kept
+	}
+	narrow(&t.heading)
+	for i := range t.body {
+		narrow(&t.body[i])
+	}
 }
 
 // isPreamble reports whether a row above a table's values is a title, a heading or a count of the sites.

@@ -22,7 +22,7 @@ func Fold(name string) string {
 			return ' '
 		}
 		return unicode.ToLower(r)
-	}, norm.NFD.String(strings.TrimSpace(name)))
+	}, norm.NFKD.String(strings.TrimSpace(name)))
 }
 
 // Unknown reports a name that is not among the known ones, and suggests the nearest.
