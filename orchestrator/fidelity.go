@@ -49,7 +49,7 @@ func (l *Lab) checkLinks(ctx context.Context) (err error) {
 		m.Quantile("p50", 0.5, errorMs)
 		m.Quantile("max", 1, errorMs)
 		l.result.LinkCheck = &record.LinkCheck{Pairs: len(pairs), Answered: len(errorMs), ErrorP50Ms: m["p50"], ErrorMaxMs: m["max"]}
-		if err = l.judgeLinks(l.result.LinkCheck, pairs); err == nil {
+		if err = l.judgeLinks(l.result.LinkCheck); err == nil {
 			_, err = l.stage.Containers.Health(ctx) // the first step answers for its own packets only
 			break
 		}
@@ -57,7 +57,7 @@ func (l *Lab) checkLinks(ctx context.Context) (err error) {
 	return err
 }
 
-func (l *Lab) judgeLinks(check *record.LinkCheck, pairs [][2]int) error {
+func (l *Lab) judgeLinks(check *record.LinkCheck) error {
 	const pingBits = 8 * 128
 	network := l.plan.Network()
 	every := network.Everyone
@@ -71,7 +71,7 @@ func (l *Lab) judgeLinks(check *record.LinkCheck, pairs [][2]int) error {
 		}
 	}
 	if slowest > 0 { // pings take time on a slow line, and wait for one another
-		allowed += time.Duration(int64(4+len(pairs)) * pingBits * int64(time.Second) / slowest)
+		allowed += time.Duration(int64(4+check.Pairs) * pingBits * int64(time.Second) / slowest)
 	}
 	switch {
 	case check.Answered < check.Pairs && every.Loss == 0 && every.Corrupt == 0 && slowest == 0:

@@ -1,0 +1,61 @@
+package expect
+
+import (
+	"strings"
+	"testing"
+)
+
+var (
+	known   = []string{"success", "hops_mean", "before.hops_mean", "before.writes.success", "stretch"}
+	metrics = map[string]float64{"success": 1, "hops_mean": 2.2, "before.hops_mean": 2, "before.writes.success": 0.5}
+)
+
+func TestJudging(t *testing.T) {
+	for _, c := range []struct {
+		text, found string
+		ok          bool
+	}{
+		{"success == 1", "success = 1", true},
+		{"hops_mean <= 1.01 * before.hops_mean", "hops_mean = 2.2, before.hops_mean = 2", false},
+		{"abs(hops_mean - before.hops_mean) / 2 < 0.2 and success > 0", "hops_mean = 2.2, before.hops_mean = 2, success = 1", true},
+		{"before.writes.success == 0.5", "before.writes.success = 0.5", true},
+		{"stretch == 0", "stretch has no samples", false},
+		{"success == 1 or stretch != 7", "success = 1, stretch has no samples", false},
+	} {
+		e, err := Compile(c.text, known)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if ok, found := e.Judge(metrics); ok != c.ok || found != c.found {
+			t.Errorf("%s: got %t, %q", c.text, ok, found)
+		}
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	for text, want := range map[string]string{
+		"sucess == 1":         `did you mean "success"`,
+		"before.nosuch == 0":  `unknown metric "before.nosuch"`,
+		"success":             "not a comparison",
+		"success = 1":         "not a comparison",
+		"hops_mean < 50ms":    "not a comparison",
+		"success == 'always'": "not a comparison",
+		"1 == 1":              "names no metric",
+	} {
+		if _, err := Compile(text, known); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func FuzzCompile(f *testing.F) {
+	f.Add("hops_mean <= 1.01 * before.hops_mean")
+	f.Add("before['writes'].success % 2 == 0")
+	f.Fuzz(func(t *testing.T, text string) {
+		if e, err := Compile(text, known); err == nil {
+			if ok, _ := e.Judge(nil); ok {
+				t.Errorf("%q held with no samples", text)
+			}
+		}
+	})
+}

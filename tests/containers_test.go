@@ -1,0 +1,50 @@
+// Package tests plays whole topologies, in containers and in the simulator.
+package tests
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/proofbox/proofbox/orchestrator/record"
+	"github.com/proofbox/proofbox/tests/play"
+)
+
+func TestOneRingReturnsInContainersAfterEachSilentFault(t *testing.T) {
+	play.Pass(t, play.File(t, "../topologies/silent-faults.toml"), play.Docker)
+}
+
+func TestRingsThatNeverMetMergeByMulticastInContainers(t *testing.T) {
+	play.Pass(t, play.File(t, "../topologies/strangers.toml"), play.Docker)
+}
+
+func TestTheSimulatorAgreesWithContainers(t *testing.T) {
+	file := play.File(t, "../topologies/agreement.toml")
+	contained, simulated := play.Pass(t, file, play.Docker), play.Pass(t, file, play.Sim)
+	for metric, tolerance := range map[string]float64{"hops_mean": 0.05, "stretch": 0.05, "latency_p50_ms": 0.10} {
+		want, got := contained.Step("measure").Metrics[metric], simulated.Step("measure").Metrics[metric]
+		if t.Logf("%s: %.3f in containers, %.3f simulated", metric, want, got); !(math.Abs(got/want-1) <= tolerance) {
+			t.Errorf("%s differs by more than %.0f%%", metric, 100*tolerance)
+		}
+	}
+	if !slices.EqualFunc(contained.Nodes, simulated.Nodes, func(a, b record.Node) bool { return a.ID == b.ID && a.Site == b.Site }) {
+		t.Error("the two runtimes made different nodes of one seed")
+	}
+}
+
+func TestSecureRoutingWorksWithRealSignatures(t *testing.T) {
+	play.Pass(t, play.Text(t, `seed = 1
+	tolerance = "200ms"
+	step = [
+		{ do = "settle", within = "2m" },
+		{ do = "subvert", nodes = "20%", behaviour = "impersonate" },
+		{ do = "lookup", count = 100, attempts = 3, expect = ["success >= 0.99"] },
+		{ do = "configure", options = { routing = "deterministic" } },
+		{ do = "lookup", count = 200, expect = ["wrong > 0"] },
+	]
+	[[group]]
+	name = "ring"
+	count = 40
+	run = "pastry"
+	options = { routing = "secure" }`), play.Docker)
+}
