@@ -140,6 +140,7 @@ type Event struct {
 // Rings is a line of rings.jsonl, written when membership has changed.
 type Rings struct {
 	At    float64 `json:"at"`
+	Step  int     `json:"step"` // the step during which it was seen
 	Count int     `json:"count"`
 	// Of gives each node's ring, numbered from 0 in order of their first nodes; -1 for a node that
 	// is not live, honest and joined.

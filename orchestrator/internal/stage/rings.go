@@ -43,7 +43,7 @@ func (s *Stage) Rings(into sample.Metrics) {
 		if count != s.rings.last.Count && s.OnRings != nil {
 			s.OnRings(count)
 		}
-		s.rings.last = record.Rings{At: s.Now().Seconds(), Count: count, Of: of}
+		s.rings.last = record.Rings{At: s.Now().Seconds(), Step: s.Step, Count: count, Of: of}
 		s.Record.Rings.Add(s.rings.last)
 	}
 }
