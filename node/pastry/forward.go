@@ -120,7 +120,7 @@ func (n *node) pass(t *transit, next Entry, marks Mark) {
 	n.after(wait, func() {
 		if _, waiting := n.unacked[out.Seq]; waiting {
 			delete(n.unacked, out.Seq)
-			n.check(next).suspect = true
+			n.check(probe{Entry: next}).suspect = true
 			n.advance(t)
 		}
 	})

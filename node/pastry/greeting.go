@@ -21,7 +21,10 @@ const (
 
 func (n *node) hello(h Header) *Hello {
 	h.Certificate = n.certificate
-	m := &Hello{Header: h, Leaves: n.leaves.peers(), Bridge: n.bridge}
+	m := &Hello{Header: h, Leaves: n.leaves.peers()}
+	if n.bridged {
+		m.Bridge = n.anyBridge()
+	}
 	for _, p := range n.probes {
 		if p.candidate && p.firstHand {
 			m.Others = append(m.Others, p.Peer())
@@ -48,7 +51,9 @@ func (n *node) greet(want probe) {
 
 func (n *node) greetLeaves(cause machine.Class) {
 	for i := range n.leaves.all {
-		n.greet(probe{Entry: n.leaves.all[i].Entry, cause: cause})
+		if e := n.leaves.all[i].Entry; !n.suspected(e.Addr) {
+			n.greet(probe{Entry: e, cause: cause})
+		}
 	}
 }
 
@@ -87,7 +92,7 @@ func (n *node) meet(from control.Addr, h *Header) {
 // hearOf greets a node that another has named, if it belongs in the leaf set.
 func (n *node) hearOf(p Peer, informant, bridge control.Addr, cause machine.Class) {
 	if n.wants(p) && !n.lostLately(p, informant, bridge) {
-		n.greet(probe{Entry: p.at(0), cause: cause, informant: informant})
+		n.greet(probe{Entry: p.at(0), cause: cause, informant: informant, hearsay: true})
 	}
 }
 
@@ -101,9 +106,7 @@ func (n *node) onHello(from control.Addr, m *Hello) {
 		}
 		n.phase, n.stirred = Joining, true
 	}
-	if from != m.From.Addr || n.bridge == 0 {
-		n.adoptBridge(from, m)
-	}
+	n.adoptBridge(from, m)
 	if rtt, valid := n.elapsed(m.Echo); valid {
 		n.welcome(from, m, rtt)
 	}
@@ -117,15 +120,6 @@ func (n *node) onHello(from control.Addr, m *Hello) {
 		for _, p := range list {
 			n.hearOf(p, from, m.Bridge, m.Cause)
 		}
-	}
-}
-
-// adoptBridge learns of a relay, so that one node that joins two sides of a cut is soon known to all.
-func (n *node) adoptBridge(from control.Addr, m *Hello) {
-	if from != m.From.Addr {
-		n.bridge = from
-	} else if m.Bridge != n.self.Addr {
-		n.bridge = m.Bridge
 	}
 }
 
@@ -188,7 +182,7 @@ func (n *node) checkMissing(m *Hello) {
 	for i := range n.leaves.all {
 		l := &n.leaves.all[i]
 		if l.heard < stale && l.Addr != m.From.Addr && (smallRing || l.ID.within(bottom, top)) && !slices.Contains(theirs, l.Peer()) {
-			n.check(l.Entry)
+			n.check(probe{Entry: l.Entry, hearsay: true})
 		}
 	}
 }
@@ -224,9 +218,9 @@ func (n *node) awaitsCandidate() bool {
 	return slices.ContainsFunc(n.probes, func(p *probe) bool { return p.candidate && n.leaves.admits(p.ID) })
 }
 
-// awaitsLeaves reports whether any greeting is unanswered.
+// awaitsLeaves reports whether a greeting is unanswered, or a leaf in doubt.
 func (n *node) awaitsLeaves() bool {
-	return slices.ContainsFunc(n.probes, func(p *probe) bool { return p.greeting && n.believes(p) })
+	return slices.ContainsFunc(n.probes, func(p *probe) bool { return (p.greeting || p.suspect && n.matters(p)) && n.believes(p) })
 }
 
 func (n *node) leavesChanged() {

@@ -207,7 +207,7 @@ func (n *node) admit(t *transit) {
 	if next := n.leaves.next(above); next != nil && !next.ready && next.Addr != joiner.Addr {
 		busy = true
 		if n.env.Now()-next.heard > admitWithin {
-			n.check(next.Entry)
+			n.check(probe{Entry: next.Entry})
 		}
 	}
 	if !busy {

@@ -10,6 +10,7 @@ import (
 
 const (
 	probeTries  = 4
+	entryTries  = 3 // for a node that is no leaf, whose loss costs little
 	maxPatience = 4
 	maxProbes   = 4 * maxLeafSet
 	probeSlack  = 400 * time.Millisecond // added to a round trip, for each try
@@ -30,6 +31,7 @@ type probe struct {
 	candidate bool         // it is to become a leaf
 	firstHand bool         // it has spoken for itself
 	admit     bool
+	hearsay   bool // another has named it, or given it up, so it gets few relays
 	suspect   bool // it has missed an answer, so routes avoid it
 }
 
@@ -72,10 +74,10 @@ func (n *node) open(p *probe) bool {
 }
 
 // check probes a known node, unless that is under way.
-func (n *node) check(e Entry) *probe {
-	p := n.probeOf(e.Addr)
+func (n *node) check(want probe) *probe {
+	p := n.probeOf(want.Addr)
 	if p == nil {
-		if p = (&probe{Entry: e}); n.open(p) {
+		if p = new(want); n.open(p) {
 			n.try(p)
 		}
 	}
@@ -106,14 +108,21 @@ func (n *node) try(p *probe) {
 		return ping
 	}
 	switch {
-	case p.tries > 1 && (p.candidate || n.leaves.find(p.Peer()) != nil):
-		n.sendEveryWay(p.Addr, p.cause, relaysPerTry, write, p.informant, n.bridge)
+	case p.tries > 1 && n.matters(p):
+		relays := relaysPerTry
+		if p.hearsay && p.tries < probeTries {
+			relays = 0
+		}
+		n.sendEveryWay(p.Addr, p.cause, relays, write, p.informant, n.anyBridge())
 	case n.detours[p.Addr] != 0:
 		n.sendEveryWay(p.Addr, p.cause, 0, write)
 	default:
 		n.env.Send(p.Addr, write(n.header(p.cause)))
 	}
 }
+
+// matters reports whether the leaf set depends on a probe.
+func (n *node) matters(p *probe) bool { return p.candidate || n.leaves.find(p.Peer()) != nil }
 
 // sweep tries again where an answer is overdue, and gives up after the last try. It counts tries
 // and not time, so a node that was frozen does not wake to find everyone dead.
@@ -126,7 +135,7 @@ func (n *node) sweep() {
 		case n.probeOf(p.Addr) != p:
 		case p.candidate && !n.leaves.admits(p.ID):
 			n.close(p)
-		case p.tries >= probeTries+n.patience:
+		case p.tries >= probeTries+n.patience, p.tries >= entryTries+n.patience && !n.matters(p):
 			n.lose(p.Peer(), p.candidate)
 		default:
 			p.suspect = true

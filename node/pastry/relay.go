@@ -14,14 +14,17 @@ const (
 	parcelTries  = 4
 	parcelWait   = time.Second
 	maxUnacked   = 4096
+	bridgeFor    = 20 * time.Second
 	recentSeen   = 64
 )
 
 // relaying gets messages to nodes that cannot be reached directly.
 type relaying struct {
-	detours map[control.Addr]control.Addr // for a leaf that answers only through a relay, that relay
-	bridge  control.Addr                  // the relay that worked last
-	seen    []uint64                      // the latest messages that must not be acted on twice
+	detours     map[control.Addr]control.Addr // for a leaf that answers only through a relay, that relay
+	bridge      control.Addr                  // the relay that worked last, for this node or for a leaf
+	bridged     bool                          // it worked for this node
+	bridgeUntil time.Duration
+	seen        []uint64 // the latest messages that must not be acted on twice
 }
 
 // A draft makes a message once its header is known, so that it can be sent by several ways.
@@ -89,7 +92,27 @@ func (n *node) noteWay(from, peer control.Addr, inDoubt bool) {
 		if n.detours == nil || len(n.detours) >= maxDetours {
 			n.detours = map[control.Addr]control.Addr{}
 		}
-		n.detours[peer], n.bridge = from, from
+		n.detours[peer] = from
+		n.bridge, n.bridged, n.bridgeUntil = from, true, n.env.Now()+bridgeFor
+	}
+}
+
+// anyBridge returns a relay that has worked lately, or zero.
+func (n *node) anyBridge() control.Addr {
+	if n.env.Now() > n.bridgeUntil {
+		return 0
+	}
+	return n.bridge
+}
+
+// adoptBridge learns of a relay from a Hello, so that one node that joins the two sides of a cut is
+// soon known to all who need it.
+func (n *node) adoptBridge(from control.Addr, m *Hello) {
+	if from == m.From.Addr {
+		from = m.Bridge
+	}
+	if from != 0 && from != n.self.Addr && n.anyBridge() == 0 {
+		n.bridge, n.bridged, n.bridgeUntil = from, false, n.env.Now()+bridgeFor
 	}
 }
 
@@ -105,7 +128,7 @@ func (n *node) post(to control.Addr, cause machine.Class, write func(h Header, s
 			return
 		}
 		tries++
-		n.sendEveryWay(to, cause, relaysPerTry, func(h Header) Message { return write(h, seq) }, n.bridge)
+		n.sendEveryWay(to, cause, relaysPerTry, func(h Header) Message { return write(h, seq) }, n.anyBridge())
 		n.env.After(parcelWait, again)
 	}
 	if len(n.unacked) > maxUnacked {

@@ -13,8 +13,8 @@ const (
 	tickEvery = 8 * time.Second
 	// In ticks: how often one table entry or neighbour is probed, a row is compared with another
 	// node's, and an entry of the constrained table is looked up afresh.
-	checkTicks, gossipTicks, locateTicks = 3, 24, 4
-	maxChecks                            = 6 // in one tick, when many entries turn out dead
+	checkTicks, gossipTicks, locateTicks = 3, 32, 4
+	maxChecks                            = 2 // in one tick, when many entries turn out dead
 
 	// overslept is how late a tick must be to show that the node was frozen.
 	overslept = time.Second
@@ -69,11 +69,8 @@ func (n *node) tick() {
 // beat probes the next node up the ring, and compares leaf sets with it.
 func (n *node) beat() {
 	next := n.leaves.next(true)
-	if next == nil || n.probeOf(next.Addr) != nil {
-		return
-	}
-	if p := (&probe{Entry: next.Entry, beat: true}); n.open(p) {
-		n.try(p)
+	if next != nil {
+		n.check(probe{Entry: next.Entry, beat: true})
 	}
 }
 
@@ -96,11 +93,11 @@ func (n *node) beaten(next Entry, differs bool) {
 func (n *node) checkEntries() {
 	losses := n.losses
 	n.losses = 0
-	checks := min(2*losses, maxChecks)
+	checks := min(losses, maxChecks)
 	if n.ticks%checkTicks == 0 {
-		checks = max(1, checks)
+		checks++
 	}
-	gossip := n.repair && (n.ticks%gossipTicks == 0 || losses > 1 && n.ticks%2 == 0)
+	gossip := n.repair && (n.ticks%gossipTicks == 0 || losses > 1 && n.ticks%checkTicks == 0)
 	if checks == 0 && !gossip {
 		return
 	}
@@ -109,8 +106,8 @@ func (n *node) checkEntries() {
 		return
 	}
 	for range checks {
-		n.cursor = (n.cursor + 1) % len(entries)
-		n.check(entries[n.cursor])
+		n.cursor = (n.cursor + len(entries) - 1) % len(entries) // backwards, so that a loss skips nobody
+		n.check(probe{Entry: entries[n.cursor]})
 	}
 	if !gossip {
 		return
