@@ -17,10 +17,11 @@ type leaf struct {
 // for. That spare bounds no routing range; it stands in at once for a lost leaf, and lets the
 // outermost of leaf_set/2+1 replicas see that it is one.
 type leafSet struct {
-	self   ID
-	reach  int    // how many on each side, with the spare
-	all    []leaf // in order up the ring from self, so the closest below comes last
-	listed []Peer // all, as sent in messages; nil after a change
+	self        ID
+	reach       int    // how many on each side, with the spare
+	all         []leaf // in order up the ring from self, so the closest below comes last
+	bottom, top ID     // of a full set; most messages need no more of it than these
+	listed      []Peer // all, as sent in messages; nil after a change
 }
 
 func (s *leafSet) full() bool { return len(s.all) == 2*s.reach }
@@ -41,13 +42,13 @@ func (s *leafSet) position(id ID) int {
 
 // spans reports whether id lies between the outermost leaves, spares included, or there is room.
 func (s *leafSet) spans(id ID) bool {
-	return !s.full() || id.within(s.all[s.reach].ID, s.all[s.reach-1].ID)
+	return !s.full() || id.within(s.bottom, s.top)
 }
 
 // covers reports whether key is within the range of rule 1.
 func (s *leafSet) covers(key ID) bool {
 	half := s.reach - 1
-	return len(s.all) <= 2*half || key.within(s.all[len(s.all)-half].ID, s.all[half-1].ID)
+	return len(s.all) <= 2*half || s.spans(key) && key.within(s.all[len(s.all)-half].ID, s.all[half-1].ID)
 }
 
 func (s *leafSet) find(p Peer) *leaf {
@@ -78,6 +79,9 @@ func (s *leafSet) add(l leaf) {
 	s.all, s.listed = slices.Insert(s.all, s.position(l.ID), l), nil
 	if len(s.all) > 2*s.reach {
 		s.all = slices.Delete(s.all, s.reach, s.reach+1)
+	}
+	if s.full() {
+		s.bottom, s.top = s.all[s.reach].ID, s.all[s.reach-1].ID
 	}
 }
 
@@ -155,7 +159,7 @@ func (s *leafSet) closer(key, id ID) (count int) {
 // gap estimates the mean distance between adjacent ids, as a share of the ring.
 func (s *leafSet) gap() float64 {
 	if s.full() {
-		return s.all[s.reach-1].ID.minus(s.all[s.reach].ID).share() / float64(len(s.all))
+		return s.top.minus(s.bottom).share() / float64(len(s.all))
 	}
 	// A set with room is a small ring, or has just lost leaves. Either way its widest gap says least.
 	_, widest := widestGap(s.self, s.peers())

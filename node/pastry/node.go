@@ -15,24 +15,23 @@ type node struct {
 	env   machine.Env
 	self  Peer
 	phase Phase
+	upkeep
 
-	leaves      leafSet
-	table       table
-	neighbours  ranking
-	constrained table // under secure routing: one entry a slot, chosen by id
-
+	leaves     leafSet
+	table      table
+	neighbours ranking
 	options
-	certificate []byte
-	joining     *joining // nil once the node is ready
+	joining *joining // nil once the node is ready
 	probing
 	measuring
 	forwarding
 	relaying
 	repairing
-	upkeep
 	rejoining
 	hosting
-	lookups map[uint64]*lookup // by nonce
+	constrained table // under secure routing: one entry a slot, chosen by id
+	certificate []byte
+	lookups     map[uint64]*lookup // by nonce
 }
 
 func newNode(env machine.Env, start control.Start, apps []App) (*node, error) {
