@@ -25,6 +25,7 @@ type socket struct {
 
 // datagram is one that a socket sent and another got.
 type datagram struct {
+	from          [4]byte
 	serial        uint64
 	size          int // of the IP packet
 	sent, arrived time.Time
@@ -62,19 +63,26 @@ const filler = 0xa5
 
 // send sends count IP packets of a size, gap apart.
 func (s *socket) send(to netip.AddrPort, count, size int, gap time.Duration) {
-	body := bytes.Repeat([]byte{filler}, size-udpHeaders)
+	body := newBody(size)
 	for range count {
-		binary.BigEndian.PutUint64(body, s.sent)
-		binary.BigEndian.PutUint64(body[8:], uint64(time.Now().UnixNano()))
-		if err := unix.Sendto(s.fd, body, 0, &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())}); err != nil {
-			s.Fatal(err)
-		}
 		// A core holds only 1,000 packets that it has yet to receive. A ping over loopback waits behind them.
-		if s.sent++; s.sent%100 == 0 {
+		if s.post(to, body); s.sent%100 == 0 {
 			s.probe(patience, [2]int{s.node, s.node})
 		}
 		time.Sleep(gap)
 	}
+}
+
+func newBody(size int) []byte { return bytes.Repeat([]byte{filler}, size-udpHeaders) }
+
+// post stamps one datagram and sends it.
+func (s *socket) post(to netip.AddrPort, body []byte) {
+	binary.BigEndian.PutUint64(body, s.sent)
+	binary.BigEndian.PutUint64(body[8:], uint64(time.Now().UnixNano()))
+	if err := unix.Sendto(s.fd, body, 0, &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())}); err != nil {
+		s.Fatal(err)
+	}
+	s.sent++
 }
 
 // received returns what has arrived since the last call.
@@ -82,7 +90,7 @@ func (s *socket) received() []datagram {
 	var all []datagram
 	body, control := make([]byte, 1<<16), make([]byte, 64)
 	for {
-		n, _, _, _, err := unix.Recvmsg(s.fd, body, control, unix.MSG_DONTWAIT)
+		n, _, _, from, err := unix.Recvmsg(s.fd, body, control, unix.MSG_DONTWAIT)
 		if errors.Is(err, unix.EAGAIN) {
 			return all
 		}
@@ -96,6 +104,7 @@ func (s *socket) received() []datagram {
 		all = append(all, datagram{
 			serial:  binary.BigEndian.Uint64(body),
 			size:    n + udpHeaders,
+			from:    from.(*unix.SockaddrInet4).Addr,
 			sent:    time.Unix(0, int64(binary.BigEndian.Uint64(body[8:]))),
 			arrived: time.Unix(stamp.Unix()),
 		})
