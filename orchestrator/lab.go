@@ -100,8 +100,10 @@ func newLab(file *topologies.File, cfg Config) (*Lab, error) {
 		return nil, err
 	}
 	if !p.Simulated {
-		if err := docker.Ping(context.Background()); err != nil {
+		if err := docker.Ping(context.Background()); err != nil && cfg.Detached {
 			return nil, err
+		} else if err != nil {
+			return nil, fmt.Errorf("%w. Proofbox's own overlays also run without containers: add --runtime sim", err)
 		}
 	}
 	if l.folder, err = createFolder(cmp.Or(cfg.Out, defaultFolder(l.result)), p); err != nil {
