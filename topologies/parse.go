@@ -1,6 +1,7 @@
 package topologies
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +36,8 @@ func Parse(path string, text []byte, overrides ...string) (*File, error) {
 	if err != nil {
 		return nil, f.Errorf("", "%w", err)
 	}
-	root, origins, mistake := parseTOML(text)
+	// Scripts in multi-line strings are for Linux, whichever system saved the file.
+	root, origins, mistake := parseTOML(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
 	if mistake != nil {
 		mistake.Path = path
 		return nil, mistake

@@ -96,7 +96,7 @@ func (t *table) findLabels() bool {
 	for i, r := range t.body {
 		left, diagonal = append(left, r.cell(0)), append(diagonal, r.cell(i))
 	}
-	across := top.cells[:top.width()]
+	across := top.filled()
 	gaps := !slices.ContainsFunc(diagonal[1:], func(cell string) bool { return !isGap(cell) })
 	corner := rows > 2 && len(across) == rows && t.heading.width() < rows && !isNumber(left[0]) && !t.textColumn(0) &&
 		(isSequence(across[1:]) || !gaps && sameWholeNumbers(across[1:], left[1:]))
@@ -159,7 +159,7 @@ func isSequence(cells []string) bool {
 // columnLabels names the sites: by the heading, else by the rows' labels, else 1, 2, ...
 // It drops a heading that turns out to be a title with separators in it.
 func (t *table) columnLabels(rowsLabelled bool) []string {
-	heading := t.heading.cells[:t.heading.width()]
+	heading := t.heading.filled()
 	width := commonest(t.body, row.width)
 	if slices.ContainsFunc(t.body, func(r row) bool { return r.width() == len(t.body) }) && !rowsLabelled {
 		width = max(width, len(t.body)) // the other rows end in gaps

@@ -38,6 +38,9 @@ func (r row) cell(i int) string {
 	return ""
 }
 
+// filled returns the cells up to the last one that is not empty.
+func (r row) filled() []string { return r.cells[:r.width()] }
+
 // from returns the row without its first cells.
 func (r row) from(i int) row { return row{r.line, r.cells[min(i, len(r.cells)):]} }
 
@@ -133,7 +136,7 @@ func splitRows(text []byte, separator rune) ([]row, error) {
 		}
 		r := row{line, cells}
 		if separator == ' ' {
-			r.cells = cells[:r.width()]
+			r.cells = r.filled()
 		}
 		if total += len(cells); total > maxCells {
 			return rows, errorf(line, "the file has more cells than the limit of %d", maxCells)
@@ -165,14 +168,14 @@ func newTable(rows []row, separator rune) *table {
 func (t *table) dropEmptyColumns() {
 	var used []bool
 	for _, r := range append([]row{t.heading}, t.body...) {
-		for i, cell := range r.cells[:r.width()] {
+		for i, cell := range r.filled() {
 			if i == len(used) {
 				used = append(used, false)
 			}
 			used[i] = used[i] || cell != ""
 		}
 	}
-	if !slices.Contains(used, false) || len(used) == len(t.body) && t.heading.cells == nil {
+	if !slices.Contains(used, false) || len(used) == len(t.body) && t.heading.cells == nil && !isSequence(t.body[0].from(1).filled()) {
 		return // in a square the empty column is a site's
 	}
 	narrow := func(r *row) {
