@@ -1,0 +1,39 @@
+PROOFBOX := bin/proofbox
+# libp2p is built only for its benchmark.
+TESTED := . examples/etcd
+MODULES := $(TESTED) tests/libp2p
+SCENARIOS ?= $(wildcard topologies/*.toml)
+
+.PHONY: build demo test race lint scenarios histories fuzz bench
+
+build:
+	go build -o $(PROOFBOX) ./cmd/proofbox
+
+demo: build
+	$(PROOFBOX) demo
+
+# One package at a time: labs that share a machine bend each other's links.
+test:
+	set -e; for module in $(TESTED); do go test -C $$module -p 1 -timeout 15m $(TESTFLAGS) ./...; done
+
+race:
+	$(MAKE) test TESTFLAGS="-race -timeout 60m"
+
+lint:
+	set -e; for module in $(MODULES); do (cd $$module; go build -o /dev/null ./...; go vet ./...; golangci-lint run ./...); done
+
+scenarios: build
+	@failed=; for file in $(SCENARIOS); do $(PROOFBOX) run $$file $(if $(SEED),--seed $(SEED)) || failed="$$failed $$file"; done; \
+	test -z "$$failed" || { echo "failed:$$failed"; exit 1; }
+
+histories:
+	go test ./tests/history -timeout 0 -run MixedFaults -histories 2000
+
+fuzz:
+	set -e; for package in $$(go list ./...); do for fuzzer in $$(go test -list '^Fuzz' $$package | grep ^Fuzz); do \
+		go test -run '^$$' -fuzz "^$$fuzzer$$" -fuzztime 20s $$package; done; done
+
+bench:
+	set -e; for module in $(MODULES); do go test -C $$module -p 1 -timeout 0 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./...; done
+
+-include experiments.mk
