@@ -88,8 +88,8 @@ func (n *node) choose(t *transit, k int) (Entry, Mark) {
 	}
 	varied := m.Marks&Constrained == 0 && (n.routing != deterministic || m.Purpose == ToJoin && m.Attempt > 0)
 	if k > 1 && n.heuristic && (m.Attempt == 0 || !varied) {
-		if next, marks := n.steer(m); next.Addr != 0 {
-			return next, marks
+		if next := n.steer(m, k); next.Addr != 0 {
+			return next, Numeric
 		}
 	}
 	next, marks := n.nextHop(m)

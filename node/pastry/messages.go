@@ -176,7 +176,6 @@ type Mark uint8
 const (
 	Numeric     Mark = 1 << iota // it has left prefix routing, and now only gets numerically closer
 	Rare                         // it has used rule 3
-	Steered                      // it has been steered toward a near replica
 	Constrained                  // it goes by constrained tables
 	Proven                       // its answer must be signed, and list the root's leaves
 )
@@ -195,6 +194,7 @@ type Route struct {
 	Nonce    uint64 // ties an answer to its lookup
 	Op       uint64 // the lab's name for the lookup
 	Path     []control.Addr
+	Likely   []Entry // replicas, by an estimate; the nearest to the source first
 	Payload  *Payload
 }
 
