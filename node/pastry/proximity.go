@@ -2,6 +2,7 @@ package pastry
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/proofbox/proofbox/node/control"
@@ -14,6 +15,8 @@ const (
 	// and as many again for empty slots.
 	measureFor = 10 * time.Second
 	maxPings   = 400
+	// closeNeighbours are asked for their neighbourhoods too; those of the rest would add little.
+	closeNeighbours = 4
 	// settleFor is the wait for answers between the stages of improving a table.
 	settleFor = 700 * time.Millisecond
 )
@@ -28,7 +31,8 @@ type measuring struct {
 type survey struct {
 	cause machine.Class
 	told  map[control.Addr]bool
-	depth int // with this many digits in common, a node may have nobody else for this one's slot
+	rows  [][]Entry // the first entries, when the questions went out
+	depth int       // with this many digits in common, a node may have nobody else for this one's slot
 }
 
 func (n *node) ping(addr control.Addr, cause machine.Class) {
@@ -180,8 +184,10 @@ func (n *node) onState(from control.Addr, m *State) {
 	n.considerAll(&m.Header, rtt, m.Entries)
 	if s := n.survey; s != nil && asked && n.join == joinFull {
 		for _, e := range m.Entries {
-			if e.ID.shared(n.self.ID, n.b) >= s.depth {
+			if digits := e.ID.shared(n.self.ID, n.b); digits >= s.depth {
 				n.consult(e, nil)
+			} else if digits > 0 && n.slotSize == 1 {
+				n.announce(e, s.rows) // a runner-up, for which this node may yet be the nearest
 			}
 		}
 	}
@@ -227,8 +233,12 @@ func (n *node) firsts() [][]Entry {
 	return rows
 }
 
-// common picks the row that holds nodes of as much use to e as to this node.
-func (n *node) common(e Entry, rows [][]Entry) []Entry {
+// offering picks the row that holds nodes of as much use to e as to this node. Where a full join has
+// several entries in a slot, each of those has told e of itself already.
+func (n *node) offering(e Entry, rows [][]Entry) []Entry {
+	if n.join == joinFull && n.slotSize > 1 && n.survey.cause == machine.Join {
+		return nil
+	}
 	if row, _ := n.table.place(e.ID); row < len(rows) {
 		return rows[row]
 	}
@@ -238,6 +248,7 @@ func (n *node) common(e Entry, rows [][]Entry) []Entry {
 func (n *node) consultAll() {
 	clear(n.survey.told)
 	rows := n.firsts()
+	n.survey.rows = rows
 	for _, row := range rows {
 		for _, e := range row {
 			n.consult(e, rows)
@@ -269,22 +280,14 @@ func (n *node) consult(e Entry, rows [][]Entry) {
 	if row >= n.survey.depth {
 		first, last = n.survey.depth, idBits
 	}
-	if i := n.neighbours.index(e.Addr); i >= 0 {
-		first = 0
-		if i < 4 {
-			parts = WithNeighbours
-		}
+	if slices.ContainsFunc(n.neighbours[:min(closeNeighbours, len(n.neighbours))], func(near Entry) bool { return near.Addr == e.Addr }) {
+		first, parts = 0, WithNeighbours
 	}
-	n.ask(e.Addr, n.survey.cause, first, last, parts, n.common(e, rows))
+	n.ask(e.Addr, n.survey.cause, first, last, parts, n.offering(e, rows))
 }
 
 func (n *node) announce(e Entry, rows [][]Entry) {
-	if !n.tell(e) {
-		return
+	if n.tell(e) {
+		n.send(e.Addr, &State{Header: n.header(n.survey.cause), Entries: n.offering(e, rows)})
 	}
-	m := &State{Header: n.header(n.survey.cause)}
-	if n.join != joinFull || n.slotSize == 1 {
-		m.Entries = n.common(e, rows)
-	}
-	n.send(e.Addr, m)
 }

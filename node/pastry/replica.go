@@ -44,6 +44,7 @@ func (n *node) steer(m *Route, k int) Entry {
 		for _, id := range []ID{m.Key, {Hi: m.Key.Hi - width/2}, {Hi: m.Key.Hi + width/2}, {Hi: m.Key.Hi - width}, {Hi: m.Key.Hi + width}} {
 			offer(n.table.slot(id))
 		}
+		offer(n.neighbours)
 	}
 	if len(ranking) == 0 {
 		return Entry{}
