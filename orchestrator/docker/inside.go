@@ -13,6 +13,7 @@ import (
 	"github.com/proofbox/proofbox/node/overlays"
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/agent"
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/gate"
+	"github.com/proofbox/proofbox/orchestrator/docker/internal/ping"
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/plan"
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/switchd"
 )
@@ -43,6 +44,8 @@ func RunIfInside() {
 		err = gate.Hold(args)
 	case plan.AsAgent:
 		agent.Serve(stdio)
+	case plan.AsPing:
+		err = ping.Main(args, os.Stdout)
 	case plan.AsSwitch:
 		err = switchd.Main(stdio, args)
 	case plan.AsRelay:
@@ -54,7 +57,7 @@ func RunIfInside() {
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "proofbox:", err)
-		os.Exit(127)
+		os.Exit(1)
 	}
 	os.Exit(0)
 }

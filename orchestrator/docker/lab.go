@@ -11,8 +11,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/docker/docker/api/types/container"
 
 	"github.com/proofbox/proofbox/netem"
 	"github.com/proofbox/proofbox/node/control"
@@ -66,18 +69,22 @@ func newLab(e *engine.Engine, name string) *Lab {
 	return l
 }
 
-// connect speaks to the switch over a pipe, and ends the lab when the pipe ends.
-func (l *Lab) connect(pipe *engine.Pipe) {
+// connect speaks to the switch over a pipe, and ends the lab when either ends.
+func (l *Lab) connect(switchID string, pipe *engine.Pipe) {
 	l.session = calls.Dial(pipe)
 	l.workers.Go(func() {
+		// The engine may leave a pipe open when it removes the container at its end.
+		stopped, failed := l.engine.ContainerWait(l.alive, switchID, container.WaitConditionNotRunning)
 		select {
-		case <-l.alive.Done():
 		case <-l.session.CloseChan():
-			if err := l.engine.Check(l.alive); err != nil {
-				l.end(err)
-			}
-			l.end(fmt.Errorf("the switch of lab %s has died%s", l.name, pipe.Errors()))
+		case <-stopped:
+			time.Sleep(100 * time.Millisecond) // for its last words
+		case <-failed:
 		}
+		if err := l.engine.Check(l.alive); err != nil {
+			l.end(err)
+		}
+		l.end(fmt.Errorf("the switch of lab %s has died, or was removed%s", l.name, pipe.Errors()))
 	})
 }
 
@@ -164,6 +171,26 @@ func (l *Lab) Name() string { return l.name }
 
 // Nodes are the lab's nodes, in the order of its Spec.
 func (l *Lab) Nodes() []runtime.Node { return l.status.Nodes }
+
+// Find returns the number of the node with a name.
+func (l *Lab) Find(name string) (int, error) {
+	nodes := l.Nodes()
+	node := slices.IndexFunc(nodes, func(n runtime.Node) bool { return n.Name == name })
+	if node < 0 {
+		return 0, fmt.Errorf("lab %s has no node named %s; `proofbox ls %[1]s` lists its nodes", l.name, name)
+	}
+	return node, nil
+}
+
+// Wait returns nil when ctx ends, or an error as soon as the lab does.
+func (l *Lab) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-l.alive.Done():
+		return context.Cause(l.alive)
+	}
+}
 
 // Info implements [runtime.Runtime].
 func (l *Lab) Info() runtime.Info { return l.status.Info }

@@ -23,6 +23,8 @@ var ErrWhichLab = errors.New("no lab fits")
 
 type whichLab string
 
+const errNoLab whichLab = "no lab is up; `proofbox up FILE` starts one"
+
 func (w whichLab) Error() string { return string(w) }
 func (whichLab) Unwrap() error   { return ErrWhichLab }
 
@@ -112,7 +114,7 @@ func choose(ctx context.Context, e *engine.Engine, name string) (Summary, error)
 			fitting = append(fitting, lab)
 		}
 	}
-	known := "no lab is up; `proofbox up FILE` starts one"
+	known := errNoLab.Error()
 	if len(all) > 0 {
 		known = "the labs on this engine are " + strings.Join(all, ", ")
 	}
@@ -124,7 +126,7 @@ func choose(ctx context.Context, e *engine.Engine, name string) (Summary, error)
 	case len(all) > 0:
 		return Summary{}, whichLab("say which lab: " + known)
 	}
-	return Summary{}, whichLab(known)
+	return Summary{}, errNoLab
 }
 
 // Attach connects to a lab that is up, and returns the state last left with Keep. An empty name means the
@@ -155,7 +157,7 @@ func (l *Lab) join(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.connect(pipe)
+	l.connect(lab.switchID, pipe)
 	status, err := ask(ctx, l, calls.Join, calls.None{})
 	l.setStatus(status)
 	return err
@@ -184,7 +186,9 @@ func Down(ctx context.Context, name string, progress func(phase string, done, to
 			return removed, err
 		}
 		lab, err := choose(ctx, e, name)
-		if err != nil {
+		if errors.Is(err, errNoLab) {
+			return nil, nil
+		} else if err != nil {
 			return removed, err
 		}
 		var session *calls.Session

@@ -103,7 +103,7 @@ func (l *Lab) startSwitch(ctx context.Context, p *plan.Plan) error {
 		pipe.Close()
 		return fmt.Errorf("starting the switch (docs/containers.md lists what it needs): %w", err)
 	}
-	l.connect(pipe)
+	l.connect(made.ID, pipe)
 	return nil
 }
 

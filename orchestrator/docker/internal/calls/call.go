@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -61,9 +62,16 @@ type Call[Q, A any] string
 type None struct{}
 
 type reply[A any] struct {
-	Answer A      `json:"answer"`
-	Error  string `json:"error,omitempty"`
+	Answer  A      `json:"answer"`
+	Error   string `json:"error,omitempty"`
+	Refused bool   `json:"refused,omitempty"`
 }
+
+// refusal is the one error of a node's kernel that clients tell from the rest.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+func (refusal) Unwrap() error   { return syscall.ECONNREFUSED }
 
 // Do asks, and waits for the answer.
 func (c Call[Q, A]) Do(ctx context.Context, session *Session, question Q) (A, error) {
@@ -89,6 +97,8 @@ func (c Call[Q, A]) Open(ctx context.Context, session *Session, question Q) (A, 
 		err = context.Cause(ctx)
 	case hungUp:
 		err = ErrHungUp
+	case r.Refused:
+		err = refusal(r.Error)
 	case r.Error != "":
 		err = errors.New(r.Error)
 	default:
@@ -131,7 +141,7 @@ func (c Call[Q, A]) Converse(f func(context.Context, Q) (A, func(*Stream), error
 
 func replyOf[A any](answer A, err error) reply[A] {
 	if err != nil {
-		return reply[A]{Error: err.Error()}
+		return reply[A]{Error: err.Error(), Refused: errors.Is(err, syscall.ECONNREFUSED)}
 	}
 	return reply[A]{Answer: answer}
 }

@@ -15,6 +15,7 @@ const (
 	AsOverlay Role = "inside:overlay" // runs the stock overlays
 	AsIdle    Role = "inside:idle"    // does nothing
 	AsGate    Role = "inside:gate"    // waits for the node's link, then becomes its arguments
+	AsPing    Role = "inside:ping"    // stands in for ping in Proofbox's own nodes
 	AsAgent   Role = "inside:agent"   // runs commands in a node
 )
 

@@ -50,6 +50,9 @@ func (l *lab) startCommand(ctx context.Context, life *life, args []string) (comm
 	if frozen || !wired {
 		return nil, nil, errors.New("it is frozen, or still starting")
 	}
+	if life.spec.Program == nil && len(args) > 0 && args[0] == "ping" {
+		args = l.plan.Own.Command(plan.AsPing, args[1:]...)
+	}
 	pipe, session, err := life.agent.hold(func() (*engine.Pipe, error) { return l.startAgent(life) })
 	if err != nil {
 		return nil, nil, err
@@ -67,7 +70,11 @@ func (l *lab) startAgent(life *life) (*engine.Pipe, error) {
 			return nil, fmt.Errorf("copying the program that runs commands into it: %w", err)
 		}
 	}
-	return l.engine.ExecPipe(life.running, life.container, l.plan.Own.Command(plan.AsAgent))
+	pipe, err := l.engine.ExecPipe(life.running, life.container, l.plan.Own.Command(plan.AsAgent))
+	if err == nil {
+		context.AfterFunc(life.running, func() { pipe.Close() })
+	}
+	return pipe, err
 }
 
 // lendProgram copies plan.Home into a container that was made without it.
