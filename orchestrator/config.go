@@ -26,6 +26,7 @@ type Config struct {
 	Runtime string // Docker or Sim, in place of the file's
 	Links   string // auto, the default, netem or userspace
 	Seed    *int64 // in place of the file's
+	Name    string // of the run, in place of the file's
 	Out     string // the run folder; by default a new one under runs/
 
 	// Detached leaves the lab up when it is closed, and plays none of the file's steps.

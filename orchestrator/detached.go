@@ -142,7 +142,7 @@ func NewExport(file *topologies.File, cfg Config) (*Export, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, ids, result := roster.New(p), p.Identities(), newResult(p, time.Time{})
+	r, ids, result := roster.New(p), p.Identities(), newResult(p, cfg, time.Time{})
 	result.Nodes = describeNodes(p, ids)
 	memory := stage.NewMemory(r, ids)
 	e := &Export{Spec: p.Spec(), Starts: make([]*control.Start, len(p.Nodes))}

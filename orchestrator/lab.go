@@ -95,7 +95,7 @@ func newLab(file *topologies.File, cfg Config) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lab{cfg: cfg, plan: p, result: newResult(p, began)}
+	l := &Lab{cfg: cfg, plan: p, result: newResult(p, cfg, began)}
 	if l.script, err = newScript(roster.New(p)); err != nil {
 		return nil, err
 	}
@@ -162,7 +162,15 @@ func (l *Lab) launch(ctx context.Context) (runtime.Runtime, error) {
 	if l.plan.Simulated {
 		return sim.AtSpeed(sim.New(spec, l.plan.Overlay), l.cfg.Speed), nil
 	}
-	return docker.Up(ctx, spec)
+	lab, err := docker.Up(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range lab.Forwards() {
+		node := &l.result.Nodes[f.Node]
+		node.Ports = append(node.Ports, record.Port{Node: f.Port, Host: f.Host.String()})
+	}
+	return lab, nil
 }
 
 // take puts the lab in charge of a runtime.

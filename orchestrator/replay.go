@@ -49,7 +49,8 @@ func Replay(ctx context.Context, dir string, cfg Config) (*Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	file.Path = filepath.Join(dir, run.Name+".toml") // its errors apart, the replay bears the run's name
+	useRecordedImages(file, run)
+	cfg.Name = run.Name
 	var out string
 	planned := cfg.Hooks.Planned
 	cfg.Hooks.Planned = func(dir string, result *record.Result, warnings []string) {
@@ -65,6 +66,17 @@ func Replay(ctx context.Context, dir string, cfg Config) (*Comparison, error) {
 	same, failed := sameOps(run, out)
 	c.SameOps = same
 	return c, cmp.Or(err, failed)
+}
+
+// useRecordedImages has a group whose source is gone run the image that was built from it.
+func useRecordedImages(file *topologies.File, run *record.Run) {
+	for i := range file.Groups {
+		g := &file.Groups[i]
+		source, image := cmp.Or(g.Build, g.Go), run.Versions["image "+g.Name]
+		if _, gone := os.Stat(source); source != "" && gone != nil && image != "" {
+			g.Image, g.Build, g.Dockerfile, g.Go = image, "", "", ""
+		}
+	}
 }
 
 func compare(run, replay *record.Result) *Comparison {

@@ -30,8 +30,8 @@ func Version() string {
 	return cmp.Or(release, "(devel)")
 }
 
-func newResult(p *plan.Plan, began time.Time) *record.Result {
-	name := strings.TrimSuffix(filepath.Base(cmp.Or(p.File.Path, "lab")), ".toml")
+func newResult(p *plan.Plan, cfg Config, began time.Time) *record.Result {
+	name := cmp.Or(cfg.Name, strings.TrimSuffix(filepath.Base(cmp.Or(p.File.Path, "lab")), ".toml"))
 	result := &record.Result{
 		Format: record.Format, Name: name, Lab: labName(name), Runtime: runtimeName(p), Seed: p.Seed, Started: began,
 		Model: cmp.Or(p.File.Network.Model, topologies.Internet), Steps: []record.Step{},

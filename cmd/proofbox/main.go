@@ -80,7 +80,7 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	_, input := errors.AsType[*topologies.Error](err)
 	_, usage := errors.AsType[usageError](err)
 	switch {
-	case input || usage || !parsed:
+	case input || usage || !parsed || errors.Is(err, docker.ErrWhichLab):
 		return exitBadInput
 	case orchestrator.Failed(err):
 		return exitFailed

@@ -75,6 +75,11 @@ func (c *Console) up(r *record.Result) {
 		return
 	}
 	c.Printf("lab %s is up after %.1f s, with %s links", r.Lab, r.UpSeconds, r.Links)
+	for _, n := range r.Nodes {
+		for _, port := range n.Ports {
+			c.Printf("%s:%d is at %s", n.Name, port.Node, port.Host)
+		}
+	}
 	if check := r.LinkCheck; check != nil {
 		c.Printf("%d of %s answered a ping, a median %.2f ms off the model", check.Answered, plural(check.Pairs, "link"), check.ErrorP50Ms)
 	}

@@ -56,6 +56,13 @@ type Node struct {
 	// Position is longitude and latitude, or x and y on the plane; absent if the site has neither.
 	Position []float64 `json:"position,omitempty"`
 	Later    bool      `json:"later,omitempty"` // absent until its start event
+	Ports    []Port    `json:"ports,omitempty"`
+}
+
+// Port is a node's TCP port, and the address on the host's loopback that leads to it.
+type Port struct {
+	Node int    `json:"node"`
+	Host string `json:"host"`
 }
 
 // Step is the outcome of one step.
