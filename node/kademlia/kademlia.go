@@ -21,6 +21,7 @@ func Overlay() *machine.Overlay {
 		Verbs:     []control.Verb{control.DoConfigure, control.DoLookup, control.DoProvide, control.DoFind},
 		Estimates: true,
 		Options:   optionNames(),
+		Fixed:     []string{"k"},
 		Check: func(given control.Options, _ bool) (machine.Limits, error) {
 			o, err := defaults().with(given)
 			return machine.Limits{Replicas: o.k}, err
