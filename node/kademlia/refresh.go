@@ -13,6 +13,9 @@ const (
 	calmPerBucket = 2 * time.Second
 	// maxWaitForCalm lets a node refresh under churn that never rests.
 	maxWaitForCalm = 3 * time.Minute
+	// minBucketWalks makes a refresh of a shallow table go round its buckets again. libp2p spends
+	// more walks than these on buckets within the neighbourhood, which the last walk covers at once.
+	minBucketWalks = 6
 )
 
 // drifted reports whether a seventh of the neighbours have changed since the size was sampled.
@@ -51,18 +54,18 @@ func (n *node) refresh() {
 		u.changes = 0
 	}
 	var fresh []sample
-	var walkBucket func(b int)
-	walkBucket = func(b int) {
-		key := n.self.id
-		last := b > max(n.table.depth(), minSamples-2)
+	var take func(turn int)
+	take = func(turn int) {
+		key, buckets := n.self.id, n.table.depth()+1
+		last := turn >= max(buckets, minBucketWalks)
 		if !last {
-			key = n.randomKey(b)
+			key = n.randomKey(turn % buckets)
 		}
 		w := n.newWalk(key, machine.Other)
 		w.start(w.survey(n.options.k, func() {
 			fresh = n.sample(fresh, w)
 			if !last {
-				walkBucket(b + 1)
+				take(turn + 1)
 				return
 			}
 			n.size.add(fresh, outdated)
@@ -73,7 +76,7 @@ func (n *node) refresh() {
 			}
 		}))
 	}
-	walkBucket(0)
+	take(0)
 }
 
 // randomKey draws a key that shares exactly b leading bits with this node's id.
