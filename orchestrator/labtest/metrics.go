@@ -1,0 +1,140 @@
+package labtest
+
+import (
+	"strconv"
+	"time"
+)
+
+// Operations sums up requests.
+type Operations struct {
+	Result
+	prefix string // of their metrics' names
+}
+
+func operations(r Result) Operations { return Operations{Result: r} }
+
+// Success is the share that got a right answer.
+func (r Operations) Success() float64 { r.lab.t.Helper(); return r.Metric(r.prefix + "success") }
+
+// Wrong is the share that accepted a wrong answer.
+func (r Operations) Wrong() float64 { r.lab.t.Helper(); return r.Metric(r.prefix + "wrong") }
+
+// Lost is the share that got no answer.
+func (r Operations) Lost() float64 { r.lab.t.Helper(); return r.Metric(r.prefix + "lost") }
+
+// LatencyP50 is the median time of those that succeeded.
+func (r Operations) LatencyP50() time.Duration {
+	r.lab.t.Helper()
+	return r.ms(r.prefix + "latency_p50_ms")
+}
+
+// LatencyP90 is their 90th percentile.
+func (r Operations) LatencyP90() time.Duration {
+	r.lab.t.Helper()
+	return r.ms(r.prefix + "latency_p90_ms")
+}
+
+// LatencyP99 is their 99th percentile.
+func (r Operations) LatencyP99() time.Duration {
+	r.lab.t.Helper()
+	return r.ms(r.prefix + "latency_p99_ms")
+}
+
+// Stretch is the operations of a load that ended during one step.
+type Stretch struct{ Operations }
+
+// Count is how many there were.
+func (r Stretch) Count() int { r.lab.t.Helper(); return int(r.Metric(r.prefix + "count")) }
+
+// Outage is the longest time without a success.
+func (r Stretch) Outage() time.Duration { r.lab.t.Helper(); return r.ms(r.prefix + "outage_ms") }
+
+// Commands is the result of asking each of some nodes to do one thing.
+type Commands struct{ Result }
+
+// Success is the share of the nodes in which it succeeded.
+func (r Commands) Success() float64 { r.lab.t.Helper(); return r.Metric("success") }
+
+// Rings is the state of an overlay after a time.
+type Rings struct{ Result }
+
+// Rings is the number of separate rings.
+func (r Rings) Rings() int { r.lab.t.Helper(); return int(r.Metric("rings")) }
+
+// Probes is the result of pings.
+type Probes struct{ Result }
+
+// Reachable is the share of pairs that answered.
+func (r Probes) Reachable() float64 { r.lab.t.Helper(); return r.Metric("reachable") }
+
+// ErrorP50 is the median difference between measured and modelled round trips.
+func (r Probes) ErrorP50() time.Duration { r.lab.t.Helper(); return r.ms("error_p50_ms") }
+
+// ErrorP99 is its 99th percentile.
+func (r Probes) ErrorP99() time.Duration { r.lab.t.Helper(); return r.ms("error_p99_ms") }
+
+// Joins is the result of adding nodes.
+type Joins struct{ Result }
+
+// JoinP90 is the time within which nine in ten had joined the overlay.
+func (r Joins) JoinP90() time.Duration { r.lab.t.Helper(); return r.ms("join_p90_ms") }
+
+// Lookups is the result of routing to keys.
+type Lookups struct{ Operations }
+
+// SuccessGlobal is the share that was right for the whole lab, and not only for the source's side.
+func (r Lookups) SuccessGlobal() float64 { r.lab.t.Helper(); return r.Metric("success_global") }
+
+// HopsMean is the mean length of a route.
+func (r Lookups) HopsMean() float64 { r.lab.t.Helper(); return r.Metric("hops_mean") }
+
+// Stretch is the delay along the routes over the direct delay.
+func (r Lookups) Stretch() float64 { r.lab.t.Helper(); return r.Metric("stretch") }
+
+// AttemptsMean is the mean number of tries.
+func (r Lookups) AttemptsMean() float64 { r.lab.t.Helper(); return r.Metric("attempts_mean") }
+
+// MessagesMean is the mean number of messages that a lookup caused.
+func (r Lookups) MessagesMean() float64 { r.lab.t.Helper(); return r.Metric("messages_mean") }
+
+// Stores is the result of storing or reading objects or records.
+type Stores struct{ Operations }
+
+// ReplicasMean is the mean number of live nodes that hold one.
+func (r Stores) ReplicasMean() float64 { r.lab.t.Helper(); return r.Metric("replicas_mean") }
+
+// Provides is the result of storing provider records.
+type Provides struct{ Stores }
+
+// FinishedP50 is the median time until a provide's last put had ended.
+func (r Provides) FinishedP50() time.Duration { r.lab.t.Helper(); return r.ms("finished_p50_ms") }
+
+// RPCsMean is the mean number of requests sent.
+func (r Provides) RPCsMean() float64 { r.lab.t.Helper(); return r.Metric("rpcs_mean") }
+
+// SizeError is the median relative error of the nodes' estimates of the network's size.
+func (r Provides) SizeError() float64 { r.lab.t.Helper(); return r.Metric("size_error") }
+
+// Deliveries is the result of publishing.
+type Deliveries struct{ Result }
+
+// Delivered is the share of messages that reached live subscribers.
+func (r Deliveries) Delivered() float64 { r.lab.t.Helper(); return r.Metric("delivered") }
+
+// Duplicates is how many arrived again.
+func (r Deliveries) Duplicates() int { r.lab.t.Helper(); return int(r.Metric("duplicates")) }
+
+// Tables is the result of judging routing tables.
+type Tables struct{ Result }
+
+// Suboptimal is how many of a node's slots in a row, on average, hold a node other than the nearest.
+func (r Tables) Suboptimal(row int) float64 {
+	r.lab.t.Helper()
+	return r.Metric("suboptimal_" + strconv.Itoa(row))
+}
+
+// Missing is how many of a node's slots in a row, on average, are empty though some node qualifies.
+func (r Tables) Missing(row int) float64 {
+	r.lab.t.Helper()
+	return r.Metric("missing_" + strconv.Itoa(row))
+}
