@@ -101,3 +101,15 @@ func (l *Lab) checkHealth(h *runtime.Health) error {
 	}
 	return fmt.Errorf("%w: %s (CPU pressure %.0f%%). %s", ErrStarved, bent, 100*h.Pressure, starvedAdvice)
 }
+
+// checkLastStretch judges the testbed's error since the last step, when a test's own clients may
+// have been at work.
+func (l *Lab) checkLastStretch() error {
+	if l.stage.Containers == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(l.life, 30*time.Second)
+	defer cancel()
+	health, err := l.stage.Containers.Health(ctx)
+	return cmp.Or(err, l.checkHealth(&health))
+}

@@ -1,6 +1,7 @@
 package orchestrator_test
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/proofbox/proofbox/node/machine"
 	"github.com/proofbox/proofbox/orchestrator"
 	"github.com/proofbox/proofbox/tests/play"
+	"github.com/proofbox/proofbox/topologies"
 )
 
 // loner is an overlay whose nodes never talk, so that the judge meets every kind of bad answer.
@@ -120,5 +122,30 @@ func TestFaultsAddUpAndHealOneByOne(t *testing.T) {
 	run = "idle"`), play.Sim)
 	if picked := run.Step("left").Picked; !slices.EqualFunc(picked, [][]string{{"n-1", "n-2"}, {"n-3"}}, slices.Equal) {
 		t.Errorf("picked %v", picked)
+	}
+}
+
+func TestAWrongStepOnALiveLabChangesNothing(t *testing.T) {
+	file := play.Text(t, "[[group]]\nname = 'ring'\ncount = 5\nrun = 'pastry'")
+	lab, err := orchestrator.Start(t.Context(), file, orchestrator.Config{Runtime: orchestrator.Sim, Out: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if _, err := lab.Close(nil); err != nil {
+			t.Error(err)
+		}
+	})
+	for _, wrong := range []topologies.Step{
+		{Name: "c", Do: "cut", Args: topologies.Table{"from": []byte(`"ring-1"`), "to": []byte(`"nobody"`)}},
+		{Do: "heal", Args: topologies.Table{"step": []byte(`"c"`)}},
+		{Do: "kill", Args: topologies.Table{"nodes": []byte(`"step:c"`)}},
+	} {
+		if _, err := lab.Play(t.Context(), wrong); !errors.As(err, new(*topologies.Error)) {
+			t.Errorf("%s: %v", wrong.Do, err)
+		}
+	}
+	if played, err := lab.Play(t.Context(), topologies.Step{Name: "c", Do: "settle"}); err != nil || !played.OK {
+		t.Errorf("%v: %+v", err, played)
 	}
 }

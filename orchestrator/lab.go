@@ -232,6 +232,9 @@ func (l *Lab) Close(cause error) (*record.Result, error) {
 		return l.result, l.stopped
 	}
 	l.closed, l.stopped = true, cmp.Or(cause, l.attend())
+	if l.stopped == nil && !l.cfg.Detached {
+		l.stopped = l.checkLastStretch()
+	}
 	l.end()
 	l.logs.Wait()
 	if l.stage != nil {

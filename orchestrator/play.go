@@ -31,8 +31,10 @@ func (l *Lab) Play(ctx context.Context, written topologies.Step) (record.Step, e
 		return record.Step{}, err
 	}
 	defer l.idle()
+	before := l.script.roster.Clone()
 	c, err := l.script.next(written)
 	if err != nil {
+		*l.script.roster = before
 		if index < len(l.plan.File.Steps) { // it passed the rehearsal, so a pick at run time has let it down
 			l.stopped = fmt.Errorf("%w: %s", errNoPick, err.Error())
 			return record.Step{}, l.stopped

@@ -47,7 +47,7 @@ func summary(s record.Step) string {
 	}
 	for _, picked := range s.Picked {
 		if len(picked) >= 1 && len(picked) <= 3 {
-			parts = append(parts, strings.Join(picked, " "))
+			parts = append(parts, strings.Join(picked, " + "))
 		} else {
 			parts = append(parts, plural(len(picked), "node"))
 		}

@@ -4,6 +4,7 @@ package roster
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -78,6 +79,14 @@ func (r *Roster) enrol() {
 		}
 		r.Nodes = append(r.Nodes, Node{Life: life, Options: n.GroupIndex})
 	}
+}
+
+// Clone copies the roster, so that a step that turns out wrong can be taken back.
+func (r *Roster) Clone() Roster {
+	c := *r
+	c.Nodes, c.Options = slices.Clone(r.Nodes), slices.Clone(r.Options)
+	c.Picked, c.Faults, c.Played = maps.Clone(r.Picked), maps.Clone(r.Faults), maps.Clone(r.Played)
+	return c
 }
 
 // Begin turns to a step.
