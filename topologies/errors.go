@@ -35,6 +35,9 @@ type origin struct {
 // Errorf returns an *Error on the line of the key at, a path such as "step.3.expect.1" or
 // "network.file" with indexes from 0. If the file lacks that key, the line is that of the nearest key around it.
 func (f *File) Errorf(at string, format string, args ...any) error {
+	if f.written != nil {
+		return f.written.file.Errorf(f.written.key(at), format, args...)
+	}
 	err := fmt.Errorf(format, args...)
 	if section, rest, _ := strings.Cut(at, "."); f.origins == nil && rest != "" && section != "network" {
 		return &Error{Path: f.Path, Err: fmt.Errorf("%s: %w", f.entryName(section, rest), err)}

@@ -43,6 +43,7 @@ type File struct {
 	Loads       []Workload `json:"load,omitzero"`
 
 	origins map[string]origin // where each key was set
+	written *written          // set by Expand
 }
 
 // Network is the latency model, and what every link adds to it.
@@ -98,6 +99,7 @@ type Group struct {
 
 	Compose  string               `json:"compose,omitzero"` // a Compose file whose services become nodes
 	Services map[string]Placement `json:"services,omitzero"`
+	Ignore   []string             `json:"ignore,omitzero"` // keys of the Compose file to do without, where a lab cannot honour them
 }
 
 // Ready says when a user's program is ready.
@@ -112,6 +114,7 @@ type Ready struct {
 type Placement struct {
 	Site   string `json:"site,omitzero"`
 	Beside string `json:"beside,omitzero"`
+	Once   bool   `json:"once,omitzero"` // the lab is up only when it has exited with status 0
 }
 
 // Step is one thing that happens to a lab, and what is expected of it.

@@ -15,6 +15,8 @@ import (
 // maxDepth bounds the nesting of keys, whose cost to decode grows with its square.
 const maxDepth = 16
 
+var errTooDeep = errors.New("keys are too long, or nested too deeply")
+
 // locator finds the line of every key and list item, which the decoder does not keep.
 type locator struct {
 	breaks  []int          // the offset of each line's end
@@ -41,6 +43,10 @@ func locate(text []byte) (map[string]origin, *Error) {
 		case unstable.KeyValue:
 			l.keyValue(table, node)
 		}
+	}
+	// The decoder words other mistakes better, but has no bound on nesting.
+	if err, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok && strings.Contains(err.Message, "nested") {
+		return nil, &Error{Line: parser.Shape(parser.Range(err.Highlight)).Start.Line, Err: errTooDeep}
 	}
 	return l.origins, l.mistake
 }
@@ -89,7 +95,7 @@ func (l *locator) enter(path []string, key string, line int) []string {
 	path = append(slices.Clip(path), key)
 	name := strings.Join(path, ".")
 	if len(path) > maxDepth || len(name) > 1024 {
-		l.mistake = &Error{Line: line, Err: errors.New("keys are too long, or nested too deeply")}
+		l.mistake = &Error{Line: line, Err: errTooDeep}
 	}
 	if _, seen := l.origins[name]; !seen {
 		l.origins[name] = origin{line: line}

@@ -127,7 +127,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		step + "do = \"heal\"\nname = \"a-b\"":       `:7: "a-b" cannot name a step`,
 		ring + "[[load]]\nname = \"w\"":              `:5: load "w" needs either command or do`,
 		"a" + strings.Repeat(".a", 100_000) + " = 1": `:1: keys are too long, or nested too deeply`,
-		"a = " + strings.Repeat("[", 500_000):        `:1: `,
+		"a = " + strings.Repeat("[", 500_000):        `:1: keys are too long, or nested too deeply`,
 		ring + strings.Repeat("#\n", 1<<19):          `larger than the limit of 1MiB`,
 		ring + strings.Repeat("[[step]]\n", 10_001):  `:10005: the file has 10001 steps; the limit is 10000`,
 	} {

@@ -20,7 +20,10 @@ import (
 type Selector []string
 
 // Member is what a selector can know of a node.
-type Member struct{ Name, Group, Site, Region string }
+type Member struct {
+	Name, Group, Site, Region string
+	Project                   string // the group whose Compose file has the service that is its Group
+}
 
 // Scope is what a selector chooses from. Nodes are indexes into Members.
 type Scope struct {
@@ -171,8 +174,10 @@ func (s *selection) matchName(name string) ([]int, error) {
 		s.byName = make(map[string][]int, len(s.Members))
 		for node, m := range s.Members {
 			s.byName[m.Name] = append(s.byName[m.Name], node)
-			if m.Group != m.Name && m.Group != "" {
-				s.byName[m.Group] = append(s.byName[m.Group], node)
+			for _, group := range []string{m.Group, m.Project} {
+				if group != m.Name && group != "" {
+					s.byName[group] = append(s.byName[group], node)
+				}
 			}
 		}
 	}

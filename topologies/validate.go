@@ -169,9 +169,9 @@ func (f *File) validateSource(i int) error {
 		switch {
 		case g.Run != "" && slices.Contains(programKeys, key):
 			problem = "is for a group with image, build or go"
-		case g.Compose != "" && !slices.Contains([]string{"name", "compose", "services", "sites", "env", "uplink", "downlink"}, key):
+		case g.Compose != "" && !slices.Contains([]string{"name", "compose", "services", "ignore", "sites", "env", "uplink", "downlink"}, key):
 			problem = "cannot go with compose; the Compose file says how each service runs"
-		case key == "services" && g.Compose == "":
+		case (key == "services" || key == "ignore") && g.Compose == "":
 			problem = "needs compose"
 		case key == "dockerfile" && g.Build == "":
 			problem = "needs build"
@@ -192,8 +192,8 @@ func (f *File) validatePlacement(i int) error {
 		return f.Errorf(at("group", i, "beside"), "a group cannot have both sites and beside")
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.Services)) {
-		if p := g.Services[name]; (p.Site == "") == (p.Beside == "") {
-			return f.Errorf(at("group", i, "services", name), "service %q needs either site or beside", name)
+		if p := g.Services[name]; p.Site != "" && p.Beside != "" {
+			return f.Errorf(at("group", i, "services", name), "service %q cannot have both site and beside", name)
 		}
 	}
 	if g.Beside != "" && !f.hasCompose() {
