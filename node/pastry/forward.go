@@ -126,6 +126,9 @@ func (n *node) pass(t *transit, next Entry, marks Mark) {
 	})
 }
 
+// firstHop is a node that has been in touch with the source.
+func (m *Route) firstHop() control.Addr { return m.Path[min(1, len(m.Path)-1)] }
+
 func (m *Route) cause() machine.Class {
 	switch {
 	case m.Purpose == ToLookUp:
@@ -150,8 +153,12 @@ func (n *node) acknowledge(from control.Addr, h *Header, seq uint64) {
 }
 
 func (n *node) onAck(m *Ack) {
-	if n.unacked[m.Seq] == m.From.Addr && (m.Phase >= Joining || n.phase < Joining) {
+	switch {
+	case m.Phase < Joining: // it has restarted, and will not carry the message
+	case n.unacked[m.Seq] == m.From.Addr:
 		delete(n.unacked, m.Seq)
+	case n.suspected(m.From.Addr):
+		n.bePatient()
 	}
 }
 

@@ -22,8 +22,8 @@ const (
 func (n *node) hello(h Header) *Hello {
 	h.Certificate = n.certificate
 	m := &Hello{Header: h, Leaves: n.leaves.peers()}
-	if n.bridged {
-		m.Bridge = n.anyBridge()
+	if n.bridged && n.env.Now() < n.bridgeUntil {
+		m.Bridge = n.bridge
 	}
 	for _, p := range n.probes {
 		if p.candidate && p.firstHand {
@@ -84,9 +84,15 @@ func (n *node) believes(p *probe) bool {
 
 // meet greets the sender of a message if it belongs in the leaf set.
 func (n *node) meet(from control.Addr, h *Header) {
-	if n.leaves.admits(h.From.ID) && n.probeOf(h.From.Addr) == nil && n.wants(h.From) && (h.Certificate == nil || n.trusts(h)) {
-		n.greet(probe{Entry: h.From.at(0), cause: h.aside(), informant: from, firstHand: h.Certificate != nil || n.routing != secure})
+	if !n.wants(h.From) || n.probeOf(h.From.Addr) != nil {
+		return
 	}
+	// One that was given up may be heard and still not hear, which a ping settles more cheaply.
+	if i := n.lostIndex(h.From.Addr); i >= 0 {
+		n.pingLost(i, from)
+		return
+	}
+	n.greet(probe{Entry: h.From.at(0), cause: h.aside(), informant: from, firstHand: n.trusts(h)})
 }
 
 // hearOf greets a node that another has named, if it belongs in the leaf set.

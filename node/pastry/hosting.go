@@ -92,7 +92,7 @@ func (n *node) deliver(route *Route) {
 
 func (n *node) onDirect(from control.Addr, m *Direct) {
 	n.acknowledge(from, &m.Header, m.Seq)
-	if !n.repeated(m.From.Addr, m.Seq) {
+	if !n.repeated(deed{number: m.Seq, asker: m.From.Addr}) {
 		n.receive(m.From, &m.Payload)
 	}
 }
@@ -138,7 +138,7 @@ func (h *hosted) Send(to Peer, m machine.Message) {
 		n.after(0, func() { n.receive(n.self, payload) })
 		return
 	}
-	n.post(to.Addr, machine.Other, func(header Header, seq uint64) Message {
+	n.post(to.Addr, 0, machine.Other, func(header Header, seq uint64) Message {
 		return &Direct{Header: header, Seq: seq, Payload: *payload}
 	})
 }

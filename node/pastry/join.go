@@ -211,7 +211,7 @@ func (n *node) admit(t *transit) {
 		}
 	}
 	if !busy {
-		n.greet(probe{Entry: joiner.at(0), cause: machine.Join, informant: t.route.Path[min(1, len(t.route.Path)-1)], admit: true, firstHand: true})
+		n.greet(probe{Entry: joiner.at(0), cause: machine.Join, informant: t.route.firstHop(), admit: true, firstHand: true})
 	} else if !slices.ContainsFunc(n.held, func(h *transit) bool { return h.route.Purpose == ToJoin && h.route.Source == joiner }) {
 		n.hold(t)
 	}

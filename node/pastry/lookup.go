@@ -85,10 +85,10 @@ func (n *node) launch(l *lookup) {
 // answer tells the source of a lookup that this node owns the key.
 func (n *node) answer(m *Route) {
 	answer := Answer{Nonce: m.Nonce, Path: m.Path, Rare: m.Marks&Rare != 0}
+	if n.repeated(deed{m.Key, m.Nonce, m.Source.Addr, m.Attempt, m.Marks&Proven != 0}) {
+		return // another copy has been answered
+	}
 	if m.Marks&Proven != 0 {
-		if n.repeated(m.Source.Addr, m.Nonce+uint64(m.Attempt)) {
-			return // one of many copies
-		}
 		answer.Signature = n.env.Sign(Claim(m.Key, n.self.ID, m.Nonce))
 	}
 	certify := m.Marks&Proven != 0 || m.Purpose == ToLocate
@@ -105,7 +105,7 @@ func (n *node) answer(m *Route) {
 		}
 		return
 	}
-	n.post(m.Source.Addr, m.cause(), func(h Header, seq uint64) Message {
+	n.post(m.Source.Addr, m.firstHop(), m.cause(), func(h Header, seq uint64) Message {
 		out := answer
 		out.Header, out.Seq = h, seq
 		if certify {

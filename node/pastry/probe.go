@@ -40,9 +40,16 @@ type probing struct {
 	probes   []*probe
 	sweeping bool
 	stirred  bool // something that waiting work depends on has changed
-	// patience adds tries and lengthens timeouts. It grows when a node that was given up answers after
-	// all, so that a slow or lossy network gets fewer repairs and not more.
-	patience int
+	// patience adds tries and lengthens timeouts. It grows when a node answers late, or only after many
+	// tries, so that a slow or lossy network gets fewer repairs and not more.
+	patience  int
+	patientAt time.Duration // when it last grew
+}
+
+func (n *node) bePatient() {
+	if now := n.env.Now(); now-n.patientAt > time.Second {
+		n.patience, n.patientAt = min(n.patience+1, maxPatience), now
+	}
 }
 
 func (n *node) probeOf(addr control.Addr) *probe {
@@ -215,6 +222,9 @@ func (n *node) onPong(from control.Addr, m *Pong) {
 // answered takes proof that a node can be reached, and can reach this one. Its probe p may be nil.
 func (n *node) answered(from control.Addr, h *Header, rtt uint32, p *probe) {
 	n.noteWay(from, h.From.Addr, p != nil)
+	if p != nil && p.tries >= probeTries-1 {
+		n.bePatient()
+	}
 	if l := n.leaves.find(h.From); l != nil {
 		l.heard, l.RTT = n.env.Now(), revised(l.RTT, rtt)
 		n.confirmed = l.heard

@@ -12,8 +12,7 @@ const (
 	strayOdds = 16
 	// lastHopOdds: one retry in this many comes at the root from another of its leaves.
 	lastHopOdds = 8
-	// retryChoice is among how many of the best hops a first retry chooses; each later one adds as many
-	// at the source, where a poor hop costs least.
+	// retryChoice is among how many of the best hops a first retry chooses; each later one adds as many.
 	retryChoice = 3
 )
 
@@ -30,15 +29,11 @@ func (n *node) vary(t *transit, best Entry, marks Mark) Entry {
 	case numeric && (m.Marks&Numeric != 0 || random.IntN(lastHopOdds) != 0):
 		return best
 	}
-	choice := retryChoice
-	if len(m.Path) == 1 {
-		choice *= int(m.Attempt)
-	}
 	hops := n.progress(m, numeric, t.avoid)
 	if len(hops) == 0 {
 		return best
 	}
-	return hops[random.IntN(min(choice, len(hops)))]
+	return hops[random.IntN(min(retryChoice*int(m.Attempt), len(hops)))]
 }
 
 // progress lists the hops that take m nearer to its key, the best first.

@@ -57,15 +57,19 @@ func (n *node) remember(p Peer) {
 
 // lostLately reports whether hearsay about p is likely to be out of date. It gets one ping for all that.
 func (n *node) lostLately(p Peer, relays ...control.Addr) bool {
-	i, now := n.lostIndex(p.Addr), n.env.Now()
-	if i < 0 || now-n.lost[i].since > lostFor {
+	i := n.lostIndex(p.Addr)
+	if i < 0 || n.env.Now()-n.lost[i].since > lostFor {
 		return false
 	}
-	if now-n.lost[i].pinged > freshFor {
-		n.lost[i].pinged = now
-		n.sendEveryWay(p.Addr, machine.Other, 0, func(h Header) Message { return &Ping{Header: h, Stamp: n.stamp()} }, relays...)
-	}
+	n.pingLost(i, relays...)
 	return true
+}
+
+func (n *node) pingLost(i int, relays ...control.Addr) {
+	if l, now := &n.lost[i], n.env.Now(); now-l.pinged > freshFor {
+		l.pinged = now
+		n.sendEveryWay(l.Addr, machine.Other, 0, func(h Header) Message { return &Ping{Header: h, Stamp: n.stamp()} }, relays...)
+	}
 }
 
 // recall takes an answer from a node that may have been given up.
@@ -75,7 +79,7 @@ func (n *node) recall(h *Header) {
 		return
 	}
 	if n.env.Now()-n.lost[i].since < tickEvery {
-		n.patience = min(n.patience+1, maxPatience)
+		n.bePatient()
 	}
 	n.lost = slices.Delete(n.lost, i, i+1)
 	if h.Phase == Ready && n.phase == Ready && !n.leaves.spans(h.From.ID) {

@@ -24,7 +24,7 @@ type relaying struct {
 	bridge      control.Addr                  // the relay that worked last, for this node or for a leaf
 	bridged     bool                          // it worked for this node
 	bridgeUntil time.Duration
-	seen        []uint64 // the latest messages that must not be acted on twice
+	seen        []deed // the latest
 }
 
 // A draft makes a message once its header is known, so that it can be sent by several ways.
@@ -97,9 +97,9 @@ func (n *node) noteWay(from, peer control.Addr, inDoubt bool) {
 	}
 }
 
-// anyBridge returns a relay that has worked lately, or zero.
+// anyBridge returns a relay that has worked lately or is still needed, or zero.
 func (n *node) anyBridge() control.Addr {
-	if n.env.Now() > n.bridgeUntil {
+	if n.env.Now() > n.bridgeUntil && len(n.detours) == 0 {
 		return 0
 	}
 	return n.bridge
@@ -116,11 +116,12 @@ func (n *node) adoptBridge(from control.Addr, m *Hello) {
 	}
 }
 
-// post sends a message again and again, by more and more ways, until it is acknowledged.
-func (n *node) post(to control.Addr, cause machine.Class, write func(h Header, seq uint64) Message) {
+// post sends a message again and again, by more and more ways, until it is acknowledged. The hint is a
+// node that can probably reach the receiver, or zero.
+func (n *node) post(to, hint control.Addr, cause machine.Class, write func(h Header, seq uint64) Message) {
 	seq := n.expectAck(to)
 	n.send(to, write(n.header(cause), seq))
-	tries := 1
+	tries, wait := 1, parcelWait*time.Duration(1+n.patience/2)
 	var again func()
 	again = func() {
 		if _, waiting := n.unacked[seq]; !waiting || tries >= parcelTries+n.patience {
@@ -128,25 +129,34 @@ func (n *node) post(to control.Addr, cause machine.Class, write func(h Header, s
 			return
 		}
 		tries++
-		n.sendEveryWay(to, cause, relaysPerTry, func(h Header) Message { return write(h, seq) }, n.anyBridge())
-		n.env.After(parcelWait, again)
+		n.sendEveryWay(to, cause, relaysPerTry, func(h Header) Message { return write(h, seq) }, hint, n.anyBridge())
+		n.env.After(wait, again)
 	}
 	if len(n.unacked) > maxUnacked {
 		delete(n.unacked, seq)
 		return
 	}
-	n.env.After(parcelWait, again)
+	n.env.After(wait, again)
 }
 
-// repeated reports whether this was called lately with the same arguments.
-func (n *node) repeated(from control.Addr, number uint64) bool {
-	name := uint64(from)<<32 ^ number
-	if slices.Contains(n.seen, name) {
+// deed names something that must not be done twice. It holds all that an answer depends on, so that a
+// liar cannot forestall a true request with an altered one.
+type deed struct {
+	key     ID
+	number  uint64
+	asker   control.Addr
+	attempt uint8
+	proven  bool
+}
+
+// repeated reports whether this was called lately for the same deed.
+func (n *node) repeated(d deed) bool {
+	if slices.Contains(n.seen, d) {
 		return true
 	}
 	if len(n.seen) == recentSeen {
 		n.seen = slices.Delete(n.seen, 0, 1)
 	}
-	n.seen = append(n.seen, name)
+	n.seen = append(n.seen, d)
 	return false
 }
