@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ func demoCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	flags := addLabFlags(cmd, "runtime", "links", "seed", "out", "set")
+	show := addShowFlags(cmd, true)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		file, err := topologies.Parse("demo.toml", topologies.Demo, flags.overrides...)
 		if err != nil {
@@ -28,11 +30,12 @@ func demoCommand() *cobra.Command {
 			c.Printf("No Docker engine answers, so the demo plays in the simulator. Start Docker to see it in real containers.")
 			cfg.Runtime, cfg.Links = orchestrator.Sim, ""
 		}
-		result, err := orchestrator.Run(cmd.Context(), file, cfg)
+		result, err := show.run(cmd.Context(), c, file, cfg)
 		if result != nil && result.OK {
 			c.Story(result)
 		}
-		return flags.conclude(c, result, err)
+		err = flags.conclude(c, result, err)
+		return cmp.Or(show.leaveReport(c), err)
 	}
 	return cmd
 }
