@@ -86,9 +86,14 @@ func (f frame) split(each func(frame)) {
 	}
 }
 
-// corrupt flips one bit of the packet. It first finishes an offloaded checksum, which the
-// receiver would otherwise take on trust.
+// corrupt flips one bit of the packet.
 func (f frame) corrupt(random *rand.Rand) {
+	f.finishChecksum() // the receiver would take an offloaded one on trust
+	f.ip()[random.IntN(f.size())] ^= 1 << random.IntN(8)
+}
+
+// finishChecksum does the work that the sender left to its network card.
+func (f frame) finishChecksum() {
 	start := int(native.Uint16(f[checksumStart:]))
 	field := start + int(native.Uint16(f[checksumOffset:]))
 	if f[offloadFlags]&unix.VIRTIO_NET_HDR_F_NEEDS_CSUM != 0 && field+2 <= f.size() {
@@ -99,5 +104,4 @@ func (f frame) corrupt(random *rand.Rand) {
 		wire.PutUint16(f.ip()[field:], sum)
 	}
 	clear(f[:offloadHeader])
-	f.ip()[random.IntN(f.size())] ^= 1 << random.IntN(8)
 }

@@ -10,56 +10,74 @@ import (
 	"github.com/proofbox/proofbox/netem"
 )
 
-// A round reads at most maxBurst packets from a node and delivers at most maxDeliveries,
-// so that neither one node nor one direction holds up the rest.
-const maxBurst, maxDeliveries = 32, 256
-
-// loop moves packets until the switch is closed.
+// loop moves packets until the switch is closed. Each round reads one batch and writes at most two,
+// so that neither holds up the other.
 func (s *Switch) loop() {
 	defer close(s.done)
-	buffer := make(frame, maxFrame)
+	r := &round{Switch: s, batch: newBatch(), buffers: make(frame, batchSize*maxFrame)}
+	defer r.batch.close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for round := uint64(1); !s.closed; round++ {
+	for r.number = 1; !s.closed; r.number++ {
 		sleep := s.poller.prepare(s.schedule.next())
 		s.mu.Unlock()
 		events := s.poller.wait(sleep)
 		s.mu.Lock()
-		woke := s.poller.now()
-		for _, e := range events {
-			if e.Fd != timerEvent && s.ports[e.Fd] != nil {
-				s.take(int(e.Fd), round, woke, buffer)
-			}
+		r.take(events)
+		if r.deliver() == batchSize {
+			r.deliver()
 		}
-		s.deliver()
 	}
 }
 
-// take reads what a node has sent. Most nodes have one packet waiting, and a read that finds
-// nothing costs nearly as much as one that does; so only a node that keeps sending is read again.
-func (s *Switch) take(from int, round uint64, woke time.Duration, buffer frame) {
-	p := s.ports[from]
-	if p.round+1 == round {
-		p.burst = min(max(2*p.burst, 1), maxBurst)
-	} else {
-		p.burst = 1
-	}
-	for i := range p.burst {
-		n, errno := p.transfer(unix.SYS_READ, buffer)
-		if errno == unix.EBADFD { // someone in the node has deleted the device
-			s.poller.remove(p.fd)
+// round is what the loop works with.
+type round struct {
+	*Switch
+	number  uint64
+	batch   *batch
+	buffers frame
+	senders [batchSize]int
+	due     [batchSize]arrival
+}
+
+// take reads what nodes have sent. Most have one packet waiting, and a read that finds nothing
+// costs nearly as much as one that does; so only a node that keeps sending is read several times.
+func (r *round) take(events []unix.EpollEvent) {
+	woke := r.poller.now()
+	for _, e := range events {
+		if e.Fd == timerEvent || r.ports[e.Fd] == nil {
+			continue
 		}
-		if errno != 0 {
-			return
+		p := r.ports[e.Fd]
+		if p.round+1 != r.number {
+			p.burst = 0
+		}
+		p.round, p.burst = r.number, min(max(2*p.burst, 1), batchSize/len(events))
+		for range p.burst {
+			i := batchSize - r.batch.room()
+			r.senders[i] = int(e.Fd)
+			r.batch.add(p.fd, r.buffers[i*maxFrame:][:maxFrame])
+		}
+	}
+	reads := r.batch.run(reading)
+	// A node's first packet was there when the loop woke. The others may be as new as this.
+	read := r.poller.now()
+	for i, t := range reads {
+		from, sent := r.senders[i], woke
+		p := r.ports[from]
+		if i > 0 && r.senders[i-1] == from {
+			sent = read
+		}
+		if t.result == -int(unix.EBADFD) { // someone in the node has deleted the device
+			r.poller.remove(p.fd)
+		}
+		if t.result < 0 {
+			p.burst /= 2
+			continue
 		}
 		p.taken.Add(1)
-		sent := woke // the first packet was there by then
-		if i > 0 {
-			sent = s.poller.now()
-		}
-		s.route(sent, from, buffer[:min(n, len(buffer))])
+		r.route(sent, from, t.frame[:min(t.result, maxFrame)])
 	}
-	p.round = round
 }
 
 // route schedules a frame's arrivals.
@@ -99,21 +117,27 @@ func (s *Switch) dispatch(to int, f frame, fate netem.Fate) {
 	}
 }
 
-// deliver hands over the packets that are due.
-func (s *Switch) deliver() {
-	for range maxDeliveries {
-		late := s.poller.now() - s.schedule.next()
-		if late < 0 {
-			return
+// deliver hands over a batch of the packets that are due, and returns how many.
+func (r *round) deliver() int {
+	due := r.due[:0]
+	for now := r.poller.now(); r.schedule.next() <= now && r.batch.room() > 0; {
+		a := r.schedule.pop()
+		if p := r.ports[a.packet.to]; p != nil {
+			r.batch.add(p.fd, a.packet.frame)
+			due = append(due, a)
+		} else {
+			r.schedule.recycle(a.packet)
 		}
-		packet := s.schedule.pop()
-		if p := s.ports[packet.to]; p != nil {
-			s.late.add(late)
-			// Other failures are the packet's or the node's own: a damaged header, an interface that is down.
-			if _, errno := p.transfer(unix.SYS_WRITE, packet.frame); errno == unix.ENOMEM || errno == unix.ENOBUFS || errno == unix.EAGAIN {
-				s.dropped++
-			}
-		}
-		s.schedule.recycle(packet)
 	}
+	writes := r.batch.run(writing)
+	written := r.poller.now()
+	for i, t := range writes {
+		// Other failures are the packet's or the node's own: a damaged header, an interface that is down.
+		if errno := unix.Errno(-t.result); errno == unix.ENOMEM || errno == unix.ENOBUFS || errno == unix.EAGAIN {
+			r.dropped++
+		}
+		r.late.add(written - due[i].at)
+		r.schedule.recycle(due[i].packet)
+	}
+	return len(due)
 }

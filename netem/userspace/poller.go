@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,6 +18,9 @@ const never = time.Duration(math.MaxInt64)
 // spin is how near a deadline must be for polling to cost less than sleeping.
 const spin = 20 * time.Microsecond
 
+// lull is how long without an event makes the switch idle.
+const lull = 100 * time.Millisecond
+
 // timerEvent stands in place of a node's number.
 const timerEvent = -1
 
@@ -26,7 +30,8 @@ type poller struct {
 	epoll, timer int
 	start        time.Time
 	armed        time.Duration // the deadline that the timer was last set to
-	events       [64]unix.EpollEvent
+	active       time.Duration // the time of the last event
+	events       [batchSize]unix.EpollEvent
 }
 
 func newPoller() (*poller, error) {
@@ -75,14 +80,30 @@ func (p *poller) fireIn(d time.Duration) {
 	_ = unix.TimerfdSettime(p.timer, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d))}, nil) // its arguments are valid
 }
 
-// wait returns an event for each node that has sent something.
+// wait returns an event for each node that has sent something. Only a signal makes it fail.
+//
+// Go's scheduler watches a goroutine that is in a system call every 20 µs, and takes its processor
+// away; at a thousand packets a second that costs more than the packets do. So where there are
+// processors to spare, a switch with traffic waits without telling it.
 func (p *poller) wait(sleep bool) []unix.EpollEvent {
-	timeout := 0
-	if sleep {
-		timeout = -1
+	var n int
+	switch {
+	case !sleep:
+		n = p.rawWait(0)
+	case prioritized.Load() && p.now()-p.active < lull:
+		n = p.rawWait(lull)
+	default:
+		n, _ = unix.EpollWait(p.epoll, p.events[:], -1)
 	}
-	n, _ := unix.EpollWait(p.epoll, p.events[:], timeout) // only a signal makes it fail
+	if n > 0 {
+		p.active = p.now()
+	}
 	return p.events[:max(n, 0)]
+}
+
+func (p *poller) rawWait(timeout time.Duration) int {
+	n, _, _ := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), uintptr(timeout.Milliseconds()), 0, 0)
+	return int(n)
 }
 
 func (p *poller) close() error { return errors.Join(unix.Close(p.timer), unix.Close(p.epoll)) }

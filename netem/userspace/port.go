@@ -8,7 +8,6 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -24,7 +23,7 @@ const portQueue = 8192
 type port struct {
 	fd    int
 	burst int           // how many packets to read in this round
-	round uint64        // the last round in which all those reads succeeded
+	round uint64        // the last one in which it was read
 	taken atomic.Uint64 // packets read since overflow last asked the kernel
 
 	mu       sync.Mutex
@@ -74,12 +73,6 @@ func (p *port) configure(own netip.Addr, all []netip.Addr) error {
 		return fmt.Errorf("lengthening the queue of %s: %w", netem.Interface, err)
 	}
 	return nic.Configure(p.netlink, link, own, all)
-}
-
-// transfer reads or writes one frame. It never blocks, so it need not tell Go's scheduler.
-func (p *port) transfer(call uintptr, f frame) (int, unix.Errno) {
-	n, _, errno := unix.RawSyscall(call, uintptr(p.fd), uintptr(unsafe.Pointer(&f[0])), uintptr(len(f)))
-	return int(n), errno
 }
 
 // overflow returns how many more packets the kernel has dropped because the switch read too slowly.

@@ -6,10 +6,14 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// prioritized is set once the process has processors to spare.
+var prioritized atomic.Bool
 
 // Prioritize makes this process wake on time on a busy machine, as far as it is allowed to. Its
 // threads get the shortest time slice, with which Linux 6.12 and later run them ahead of others, and,
@@ -17,6 +21,7 @@ import (
 func Prioritize() {
 	// The loop must find a free processor of Go's whenever it wakes.
 	runtime.GOMAXPROCS(runtime.NumCPU() + 4)
+	prioritized.Store(true)
 	threads, _ := os.ReadDir("/proc/self/task") // later threads inherit from these
 	for _, thread := range threads {
 		id, _ := strconv.Atoi(thread.Name())

@@ -67,9 +67,9 @@ func (s *schedule) add(at time.Duration, to int, f frame) frame {
 	return p.frame
 }
 
-// pop removes the first packet, which the caller must recycle.
-func (s *schedule) pop() *packet {
-	first, n := s.heap[0].packet, len(s.heap)-1
+// pop removes the first arrival, whose packet the caller must recycle.
+func (s *schedule) pop() arrival {
+	first, n := s.heap[0], len(s.heap)-1
 	last, i := s.heap[n], 0
 	for 4*i+1 < n {
 		least := 4*i + 1

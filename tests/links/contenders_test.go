@@ -57,6 +57,7 @@ func serveSwitch(encoded string) error {
 		network = world(len(spec.Addrs))
 	}
 	userspace.Prioritize()
+	_ = os.WriteFile("/proc/self/autogroup", []byte("-20"), 0) // stands for the CPU weight of a lab's switch container
 	links, err := userspace.New(netem.NewModel(network), spec.Addrs, 1)
 	if err != nil {
 		return err
@@ -92,6 +93,7 @@ func startSwitch(b *testing.B, nodes int, spec switchSpec) contender {
 	require.NoError(b, err)
 	cmd := exec.Command("/proc/self/exe")
 	cmd.Env, cmd.ExtraFiles, cmd.Stderr = append(os.Environ(), switchVariable+"="+string(encoded)), r.namespaces, os.Stderr
+	cmd.SysProcAttr = &unix.SysProcAttr{Setsid: true}
 	in, err := cmd.StdinPipe()
 	require.NoError(b, err)
 	out, err := cmd.StdoutPipe()
