@@ -97,6 +97,7 @@ func (n *node) handle(r request) {
 		if err := n.start(r); err != nil {
 			log.Fatal(err)
 		}
+	case n.dht == nil && r.Do == "view":
 	case n.dht == nil:
 		err = fmt.Errorf("asked to %s before the start", r.Do)
 	case r.Do == "view":

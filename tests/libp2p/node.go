@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ipfs/go-cid"
@@ -40,6 +41,7 @@ type node struct {
 	dht    *dht.IpfsDHT
 	meter  meter
 	stored sync.Map
+	joined atomic.Bool
 }
 
 // identity derives a node's key from its address, since a lab names contacts by address alone.
@@ -87,7 +89,8 @@ func (n *node) join(r request) {
 		time.Sleep(time.Second)
 	}
 	_, _ = n.dht.FindPeer(ctx, n.dht.PeerID()) // finds nobody, meets the neighbours, and takes no sample
-	n.lab.emit(event{Is: "ready", Key: hex.EncodeToString(n.dht.PeerKey())})
+	n.joined.Store(true)
+	n.tellView()
 	<-refresh
 	for size := int32(0); size <= 0; size, _ = n.dht.NetworkSize() {
 		if err := <-n.dht.ForceRefresh(); err != nil {
@@ -98,11 +101,15 @@ func (n *node) join(r request) {
 	n.tellView()
 }
 
-// tellView gives the estimate. The lab's settle waits for it, and without it libp2p would quietly
-// provide in the classic way.
+// tellView holds the view back until there is an estimate, and so makes the lab's settle wait for
+// one. Without it libp2p would quietly provide in the classic way.
 func (n *node) tellView() {
-	size, _ := n.dht.NetworkSize()
-	n.lab.emit(event{Is: "view", View: &view{Size: max(size, 0)}})
+	if n.joined.Load() {
+		n.lab.emit(event{Is: "ready", Key: hex.EncodeToString(n.dht.PeerKey())})
+	}
+	if size, err := n.dht.NetworkSize(); err == nil {
+		n.lab.emit(event{Is: "view", View: &view{Size: size}})
+	}
 }
 
 func (n *node) disconnect() {

@@ -84,7 +84,7 @@ type node struct {
 	ready    bool
 }
 
-func must[T any](v T, err error) T {
+func must[T *net.UDPConn | *net.TCPListener | *net.TCPConn | []byte | uint64](v T, err error) T {
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -94,8 +94,8 @@ func must[T any](v T, err error) T {
 func main() {
 	n := &node{records: map[string][]netip.Addr{}, open: map[uint64]*operation{}}
 	n.socket = must(net.ListenUDP("udp4", &net.UDPAddr{Port: port}))
-	for listener := must(net.Listen("tcp", "127.0.0.1:7070")); ; {
-		conn := must(listener.Accept())
+	for listener := must(net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 7070})); ; {
+		conn := must(listener.AcceptTCP())
 		n.locked(func() { n.lab = json.NewEncoder(conn) })
 		for requests := json.NewDecoder(conn); ; {
 			var r request
@@ -124,6 +124,7 @@ func (n *node) handle(r request) {
 	switch r.Do {
 	case "start":
 		n.self = r.Start.Self
+		n.emit(event{Is: "done", Op: r.Op})
 		go n.listen()
 		go func() {
 			for beats := 0; ; beats++ {
@@ -133,6 +134,7 @@ func (n *node) handle(r request) {
 		}()
 	case "view":
 		n.tellView()
+		n.emit(event{Is: "done", Op: r.Op})
 	case "lookup", "provide", "find":
 		n.open[r.Op] = &operation{request: r, began: time.Now()}
 		n.try(n.open[r.Op])
@@ -158,6 +160,10 @@ func addrs(members []member) (as []netip.Addr) {
 }
 
 func (n *node) tellView() {
+	if !n.ready {
+		return
+	}
+	n.emit(event{Is: "ready"})
 	leaves := addrs(n.members)
 	if len(leaves) > 2*perSide {
 		leaves = slices.Delete(leaves, perSide, len(leaves)-perSide)
@@ -179,7 +185,6 @@ func (n *node) heartbeat(contacts []netip.Addr, beats int) {
 	n.rumoured = nil
 	if !n.ready && beats >= 4 { // by now it has met everyone
 		n.ready = true
-		n.emit(event{Is: "ready"})
 		n.tellView()
 	}
 	for _, op := range n.open {
