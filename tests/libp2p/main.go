@@ -51,7 +51,7 @@ type view struct {
 	Size int32 `json:"size"`
 }
 
-// lab is the latest control connection.
+// lab is the control connection.
 type lab struct {
 	sync.Mutex
 	events *json.Encoder
@@ -70,23 +70,17 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	n := &node{lab: &lab{}}
-	for {
-		conn, err := listener.Accept()
-		if err != nil {
+	conn, err := listener.Accept()
+	if err != nil {
+		log.Fatal(err)
+	}
+	n := &node{lab: &lab{events: json.NewEncoder(conn)}}
+	for requests := json.NewDecoder(conn); ; {
+		var r request
+		if err := requests.Decode(&r); err != nil {
 			log.Fatal(err)
 		}
-		n.lab.Lock()
-		n.lab.events = json.NewEncoder(conn)
-		n.lab.Unlock()
-		for requests := json.NewDecoder(conn); ; {
-			var r request
-			if requests.Decode(&r) != nil {
-				break
-			}
-			n.handle(r)
-		}
-		conn.Close()
+		n.handle(r)
 	}
 }
 
@@ -97,7 +91,6 @@ func (n *node) handle(r request) {
 		if err := n.start(r); err != nil {
 			log.Fatal(err)
 		}
-	case n.dht == nil && r.Do == "view":
 	case n.dht == nil:
 		err = fmt.Errorf("asked to %s before the start", r.Do)
 	case r.Do == "view":

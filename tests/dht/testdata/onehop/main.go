@@ -94,16 +94,15 @@ func must[T *net.UDPConn | *net.TCPListener | *net.TCPConn | []byte | uint64](v 
 func main() {
 	n := &node{records: map[string][]netip.Addr{}, open: map[uint64]*operation{}}
 	n.socket = must(net.ListenUDP("udp4", &net.UDPAddr{Port: port}))
-	for listener := must(net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 7070})); ; {
-		conn := must(listener.AcceptTCP())
-		n.locked(func() { n.lab = json.NewEncoder(conn) })
-		for requests := json.NewDecoder(conn); ; {
-			var r request
-			if requests.Decode(&r) != nil {
-				break
-			}
-			n.locked(func() { n.handle(r) })
+	listener := must(net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 7070}))
+	conn := must(listener.AcceptTCP())
+	n.lab = json.NewEncoder(conn)
+	for requests := json.NewDecoder(conn); ; {
+		var r request
+		if err := requests.Decode(&r); err != nil {
+			log.Fatal(err)
 		}
+		n.locked(func() { n.handle(r) })
 	}
 }
 
