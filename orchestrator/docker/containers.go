@@ -32,11 +32,11 @@ func (l *Lab) Dial(ctx context.Context, node int, network, address string) (net.
 	if strings.HasPrefix(network, "udp") {
 		return udpConn{calls.Frames{Stream: stream}, ends}, nil
 	}
-	return tcpConn{stream, ends}, nil
+	return tcpConn{&calls.Bytes{Stream: stream}, ends}, nil
 }
 
 type tcpConn struct {
-	*calls.Stream
+	*calls.Bytes
 	ends calls.Ends
 }
 

@@ -38,7 +38,7 @@ func (l *Lab) Forward(ctx context.Context, node int, port runtime.Port) (Forward
 				defer outer.Close()
 				if _, inner, err := open(ctx, l, calls.Connect, calls.Dialling{Node: node, Network: "tcp", Address: target}); err == nil {
 					defer context.AfterFunc(ctx, func() { outer.Close(); inner.Close() })()
-					calls.Splice(outer, inner)
+					calls.Splice(&calls.Bytes{Stream: inner}, outer)
 				}
 			})
 		}

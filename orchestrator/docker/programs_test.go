@@ -216,7 +216,8 @@ func TestPeersSeeSilenceUnlessReset(t *testing.T) {
 		}
 		cancel()
 	}
-	if _, err := conns[3].Read(make([]byte, 1)); err == nil || os.IsTimeout(err) {
+	must(io.WriteString(conns[3], "x"))(t)
+	if _, err := conns[3].Read(make([]byte, 1)); !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) {
 		t.Errorf("reading from a node killed with resets: %v", err)
 	}
 	if _, err := lab.Dial(ctx, 0, "tcp", "n3:7"); !errors.Is(err, syscall.ECONNREFUSED) {
@@ -228,6 +229,11 @@ func TestPeersSeeSilenceUnlessReset(t *testing.T) {
 	must(io.ReadFull(conns[2], make([]byte, 1)))(t)
 	ok(t, lab.Start(ctx, []int{1, 3}, runtime.Restart{}))
 	echoes(t, must(lab.Dial(ctx, 0, "tcp", "n3:7"))(t), "again")
+	// A node that has restarted knows nothing of the connections that it had.
+	ok(t, conns[1].SetDeadline(time.Now().Add(patience)))
+	if _, err := conns[1].Read(make([]byte, 1)); !errors.Is(err, syscall.ECONNRESET) {
+		t.Errorf("reading from a node that has restarted: %v", err)
+	}
 }
 
 func TestHandsOnNodes(t *testing.T) {

@@ -3,10 +3,11 @@ package calls
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,14 +33,31 @@ func (s *Stream) Read(b []byte) (int, error) {
 	if s.closed.Load() {
 		return 0, net.ErrClosed
 	}
-	return n, err
+	return n, deadline(err)
+}
+
+func (s *Stream) peek(n int) ([]byte, error) {
+	b, err := s.reader.Peek(n)
+	if s.closed.Load() {
+		return nil, net.ErrClosed
+	}
+	return b, deadline(err)
+}
+
+// deadline gives a timeout the form that it has on a socket.
+func deadline(err error) error {
+	if errors.Is(err, yamux.ErrTimeout) {
+		return os.ErrDeadlineExceeded
+	}
+	return err
 }
 
 // Write keeps the bytes of one call together.
 func (s *Stream) Write(b []byte) (int, error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	return s.raw.Write(b)
+	n, err := s.raw.Write(b)
+	return n, deadline(err)
 }
 
 // CloseWrite gives the other end an end of file.
@@ -86,58 +104,4 @@ func Receive[T any](s *Stream, value *T) error {
 		return err
 	}
 	return json.Unmarshal(line, value)
-}
-
-// Duplex is a connection whose two directions end separately.
-type Duplex interface {
-	io.ReadWriteCloser
-	CloseWrite() error
-}
-
-// Splice copies both ways until both have ended or one has failed, and closes a and b.
-func Splice(a, b Duplex) {
-	carry := func(to, from Duplex) {
-		if _, err := io.Copy(to, from); err != nil || to.CloseWrite() != nil {
-			a.Close()
-			b.Close()
-		}
-	}
-	var both sync.WaitGroup
-	both.Go(func() { carry(a, b) })
-	carry(b, a)
-	both.Wait()
-	a.Close()
-	b.Close()
-}
-
-// MaxFrame is the size of the largest frame.
-const MaxFrame = 1<<16 - 1
-
-// Frames keeps the bounds of what is written to a stream: each Write is one Read at the other end.
-type Frames struct{ *Stream }
-
-func (f Frames) Write(b []byte) (int, error) {
-	if len(b) > MaxFrame {
-		return 0, io.ErrShortWrite
-	}
-	if _, err := f.Stream.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(b))), b...)); err != nil {
-		return 0, err
-	}
-	return len(b), nil
-}
-
-// Read returns one frame, cut to fit b. A deadline that passes loses no part of a frame.
-func (f Frames) Read(b []byte) (int, error) {
-	f.reader = bufio.NewReaderSize(f.reader, 2+MaxFrame) // the same reader from the second time on
-	header, err := f.reader.Peek(2)
-	if err != nil {
-		return 0, err
-	}
-	frame, err := f.reader.Peek(2 + int(binary.BigEndian.Uint16(header)))
-	if err != nil {
-		return 0, err
-	}
-	n := copy(b, frame[2:])
-	_, err = f.reader.Discard(len(frame))
-	return n, err
 }

@@ -36,7 +36,7 @@ const (
 
 	// Exec is followed by a conversation with the node's agent.
 	Exec Call[Command, None] = "exec"
-	// Connect is followed by the connection's bytes, or by its datagrams as Frames.
+	// Connect is followed by the connection's Bytes, or by its datagrams as Frames.
 	Connect Call[Dialling, Ends] = "connect"
 	// Capture is followed by a pcap.
 	Capture Call[int, None] = "capture"

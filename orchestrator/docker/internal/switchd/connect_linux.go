@@ -35,7 +35,7 @@ func (l *lab) connect(ctx context.Context, ask calls.Dialling) (calls.Ends, func
 	return ends, func(s *calls.Stream) {
 		defer context.AfterFunc(life.running, func() { conn.Close() })()
 		if tcp, ok := conn.(*net.TCPConn); ok {
-			calls.Splice(s, tcp)
+			calls.Splice(&calls.Bytes{Stream: s}, tcp)
 		} else {
 			carryDatagrams(calls.Frames{Stream: s}, conn)
 		}
