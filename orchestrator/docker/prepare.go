@@ -1,10 +1,13 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/engine"
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/images"
@@ -17,6 +20,11 @@ const MaxNodes = 5000
 
 // prepare puts a lab's images on the engine and reads its files.
 func prepare(ctx context.Context, e *engine.Engine, spec runtime.Spec) (*plan.Plan, error) {
+	return prepareBeside(ctx, e, spec, func(context.Context, *plan.Plan) error { return nil })
+}
+
+// prepareBeside calls early as soon as the plan is enough for a switch, while users' images are still being made.
+func prepareBeside(ctx context.Context, e *engine.Engine, spec runtime.Spec, early func(context.Context, *plan.Plan) error) (*plan.Plan, error) {
 	if !regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]*$`).MatchString(spec.Name) {
 		return nil, fmt.Errorf("%q cannot name a lab: use letters, digits, and after the first of them _ . -", spec.Name)
 	}
@@ -33,36 +41,50 @@ func prepare(ctx context.Context, e *engine.Engine, spec runtime.Spec) (*plan.Pl
 	store := images.Store{Engine: e, Arch: version.Arch}
 	p := &plan.Plan{
 		Name: spec.Name, Seed: spec.Seed, Links: spec.Links, Detached: spec.Detached,
-		Nodes: slices.Clone(spec.Nodes), Network: plan.Tabulate(spec.Network), Images: map[string]plan.Image{},
+		Nodes: slices.Clone(spec.Nodes), Images: map[string]plan.Image{},
+		Versions: map[string]string{"engine": version.Version, "kernel": version.KernelVersion},
 	}
-	if p.Own, err = store.Own(ctx, playsRoles.Load()); err != nil {
+	for i, n := range p.Nodes {
+		if n.Program != nil {
+			p.Nodes[i].Program = new(*n.Program)
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return providePrograms(ctx, store, p) })
+	group.Go(func() (err error) {
+		if p.Own, err = store.Own(ctx, playsRoles.Load()); err == nil && spec.NodePackage != "" {
+			p.OverlayImage, err = store.Go(ctx, "", spec.NodePackage)
+		}
+		if err != nil {
+			return err
+		}
+		return early(ctx, p)
+	})
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	p.Versions = map[string]string{"engine": version.Version, "kernel": version.KernelVersion, "node image": p.Own.Image}
-	if spec.NodePackage != "" {
-		if p.OverlayImage, err = store.Go(ctx, "", spec.NodePackage); err != nil {
-			return nil, err
-		}
-		p.Versions["node image"] = p.OverlayImage
-	}
+	p.Versions["node image"], p.Network = cmp.Or(p.OverlayImage, p.Own.Image), plan.Tabulate(spec.Network)
+	return p, nil
+}
+
+func providePrograms(ctx context.Context, store images.Store, p *plan.Plan) error {
 	made := map[string]string{}
-	for i, n := range p.Nodes {
-		if n.Program == nil || n.Program.Adopted {
+	for _, n := range p.Nodes {
+		program := n.Program
+		if program == nil || program.Adopted {
 			continue
 		}
-		program := *n.Program
-		p.Nodes[i].Program = &program
-		if err := provideImage(ctx, store, p, &program, made); err != nil {
-			return nil, fmt.Errorf("%s: %w", n.Name, err)
+		if err := provideImage(ctx, store, p, program, made); err != nil {
+			return fmt.Errorf("%s: %w", n.Name, err)
 		}
 		if p.Versions["image "+n.Group] = program.Image; program.Build != "" {
 			p.Versions["image "+n.Group] = p.Images[program.Image].ID // its tag moves with the next build
 		}
-		if err := p.Load(&program); err != nil {
-			return nil, fmt.Errorf("%s: %w", n.Name, err)
+		if err := p.Load(program); err != nil {
+			return fmt.Errorf("%s: %w", n.Name, err)
 		}
 	}
-	return p, nil
+	return nil
 }
 
 // provideImage sets a program's Image. made holds the images built so far, by what they were built from.

@@ -54,14 +54,16 @@ func (l *Lab) boot(ctx context.Context, spec runtime.Spec) error {
 	if _, err := sweep(ctx, l.engine); err != nil && ctx.Err() != nil {
 		return err // otherwise another lab's remains are no reason to fail this one
 	}
-	p, err := prepare(ctx, l.engine, spec)
+	p, err := prepareBeside(ctx, l.engine, spec, func(ctx context.Context, p *plan.Plan) error {
+		if err := l.startSwitch(ctx, p); err != nil {
+			return err
+		}
+		if err := l.listen(); err != nil {
+			return err
+		}
+		return tell(ctx, l, calls.Fit, len(p.First()))
+	})
 	if err != nil {
-		return err
-	}
-	if err := l.startSwitch(ctx, p); err != nil {
-		return err
-	}
-	if err := l.listen(); err != nil {
 		return err
 	}
 	status, err := ask(ctx, l, calls.Boot, p)

@@ -13,6 +13,8 @@ import (
 // What a switch can be asked. Those without a comment are the methods of runtime.Runtime and
 // runtime.Containers.
 const (
+	// Fit fails if the engine's machine has no room for so many nodes.
+	Fit Call[int, None] = "fit"
 	// Boot starts the lab, and answers when it is up.
 	Boot Call[*plan.Plan, Status] = "boot"
 	// Join waits for the lab to be up.

@@ -1,14 +1,34 @@
 package images
 
 import (
+	"bytes"
 	"cmp"
 	"debug/elf"
+	"encoding/binary"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
+
+// loadable cuts from a 64-bit program its symbols and debugging data, a third of its size, which follow
+// all that is loaded. It changes its argument.
+func loadable(program []byte) []byte {
+	f, err := elf.NewFile(bytes.NewReader(program))
+	if err != nil || f.Class != elf.ELFCLASS64 {
+		return program
+	}
+	var end uint64
+	for _, p := range f.Progs {
+		end = max(end, p.Off+p.Filesz)
+	}
+	var header elf.Header64
+	_, _ = binary.Decode(program, f.ByteOrder, &header) // NewFile has read it
+	header.Shoff, header.Shnum, header.Shstrndx = 0, 0, 0
+	_, _ = binary.Encode(program, f.ByteOrder, header)
+	return program[:end]
+}
 
 // linkedWith returns the shared objects that this process has loaded, as paths by the names under which
 // a loader seeks them, and the name of the loader. A static program has none.

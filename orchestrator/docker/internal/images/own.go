@@ -81,7 +81,7 @@ func copySelf() (*bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := []file{{ownProgram, program}}
+	files := []file{{ownProgram, loadable(program)}}
 	loader, libraries, err := linkedWith(self)
 	if err != nil || loader == "" {
 		return newBundle([]string{ownProgram}, files...), err

@@ -16,7 +16,7 @@ import (
 // interval is the time from one echo to the next.
 const interval = time.Second
 
-// Main pings the node that args name, and writes a line for each echo.
+// Main pings the address in args, and writes a line for each echo.
 func Main(args []string, w io.Writer) error {
 	flags := flag.NewFlagSet("ping", flag.ContinueOnError)
 	count := flags.Int("c", 4, "how many echoes to send")
@@ -24,8 +24,8 @@ func Main(args []string, w io.Writer) error {
 	if flags.Parse(args) != nil || flags.NArg() != 1 {
 		return errors.New("usage: ping [-c COUNT] [-W SECONDS] NODE")
 	}
-	target, err := net.ResolveUDPAddr("udp4", net.JoinHostPort(flags.Arg(0), "0"))
-	if err != nil {
+	target := &net.UDPAddr{IP: net.ParseIP(flags.Arg(0))}
+	if target.IP == nil {
 		return fmt.Errorf("the lab has no node named %s", flags.Arg(0))
 	}
 	socket, err := icmp.ListenPacket("udp4", "")

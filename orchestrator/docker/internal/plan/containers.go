@@ -89,14 +89,15 @@ func (p *Plan) Switch(socket, home string) Container {
 	return c
 }
 
+// sharedFrom is the size of lab from which even Proofbox's own nodes run their program from the switch's
+// volume. Filling it costs a copy, but some storage drivers would read and cache the program once a node.
+const sharedFrom = 16
+
 func (p *Plan) borrowsHome(n runtime.Node) bool {
-	if p.Seed == 2 {
-		return true
-	}
 	if n.Program != nil {
 		return !n.Program.Adopted
 	}
-	return n.Overlay != "" && p.OverlayImage != ""
+	return len(p.Nodes) >= sharedFrom || n.Overlay != "" && p.OverlayImage != ""
 }
 
 // Node returns the settings of a node that is not adopted. home names the switch's volume.

@@ -34,6 +34,16 @@ type Plan struct {
 	loaded int64 // the size of Sources
 }
 
+// First returns the nodes that run from the lab's beginning.
+func (p *Plan) First() (nodes []int) {
+	for i, n := range p.Nodes {
+		if !n.Later && (n.Program == nil || !n.Program.Adopted) {
+			nodes = append(nodes, i)
+		}
+	}
+	return nodes
+}
+
 // Composed is what a command would have done to a lab that Compose starts.
 type Composed struct {
 	Requests map[int][]control.Request `json:"requests,omitempty"`

@@ -48,18 +48,24 @@ func (l *lab) resolve(address string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := netip.ParseAddr(host); err == nil {
-		return address, nil
+	addr, found := l.addressOf(host)
+	if !found {
+		return "", fmt.Errorf("the lab has no node named %s", host)
 	}
+	return net.JoinHostPort(addr.String(), port), nil
+}
+
+func (l *lab) addressOf(host string) (addr netip.Addr, found bool) {
 	if host == "" || host == "localhost" {
-		return net.JoinHostPort("127.0.0.1", port), nil
+		host = "127.0.0.1"
 	}
 	for _, n := range l.plan.Nodes {
 		if slices.ContainsFunc(namesOf(n), func(name string) bool { return strings.EqualFold(name, host) }) {
-			return net.JoinHostPort(n.Addr.String(), port), nil
+			return n.Addr, true
 		}
 	}
-	return "", fmt.Errorf("the lab has no node named %s", host)
+	addr, err := netip.ParseAddr(host)
+	return addr, err == nil
 }
 
 // carryDatagrams goes on past a datagram that is refused, as UDP does.

@@ -52,6 +52,9 @@ func (l *lab) startCommand(ctx context.Context, life *life, args []string) (comm
 	}
 	if life.spec.Program == nil && len(args) > 0 && args[0] == "ping" {
 		args = l.plan.Own.Command(plan.AsPing, args[1:]...)
+		if addr, found := l.addressOf(args[len(args)-1]); found {
+			args[len(args)-1] = addr.String()
+		}
 	}
 	pipe, session, err := life.agent.hold(func() (*engine.Pipe, error) { return l.startAgent(life) })
 	if err != nil {

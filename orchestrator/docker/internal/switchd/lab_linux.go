@@ -128,15 +128,7 @@ func (l *lab) boot(ctx context.Context, p *plan.Plan) (calls.Status, error) {
 	if err := l.work(ctx, func(ctx context.Context) error { return l.prepare(ctx, p) }); err != nil {
 		return calls.Status{}, err
 	}
-	var first []*node
-	for _, n := range l.nodes {
-		if !n.spec.Later && !n.adopted {
-			first = append(first, n)
-		}
-	}
-	if err := fits(len(first), limits()); err != nil {
-		return calls.Status{}, err
-	}
+	first, _ := l.pick(p.First()...)
 	launch := func(ctx context.Context, life *life) error {
 		return l.work(ctx, func(ctx context.Context) error { return l.create(ctx, life, 0, nil) })
 	}

@@ -101,6 +101,7 @@ func Relay(stdio io.ReadWriteCloser) error {
 // serve answers one command's calls.
 func (l *lab) serve(conn io.ReadWriteCloser) {
 	calls.Serve(calls.Accept(conn),
+		calls.Fit.Answer(act(func(_ context.Context, nodes int) error { return fits(nodes, limits()) })),
 		calls.Boot.Answer(l.boot),
 		calls.Join.Answer(l.join),
 		calls.Listen.Converse(l.listen),

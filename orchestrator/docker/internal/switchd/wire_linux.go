@@ -43,6 +43,9 @@ func (l *lab) wire(ctx context.Context, life *life) error {
 	if err := l.plug(life, process, ns); err != nil {
 		return fmt.Errorf("wiring it: %w", err)
 	}
+	if c.Config.Image == l.plan.Own.Image {
+		return nil // it has no files, and looks no names up
+	}
 	return l.furnish(life, folder, c)
 }
 
