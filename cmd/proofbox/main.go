@@ -58,7 +58,7 @@ func rootCommand() *cobra.Command {
 
 		SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), runCommand(), checkCommand(), replayCommand(), reportCommand(), upCommand(), doCommand(), saveCommand())
+	root.AddCommand(demoCommand(), runCommand(), checkCommand(), replayCommand(), reportCommand(), upCommand(), doCommand(), saveCommand(), composeCommand())
 	root.AddCommand(handsCommands()...)
 	return root
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/proofbox/proofbox/orchestrator/runtime"
 )
 
-// Forward is a node's TCP port on the host's loopback.
+// Forward is a node's port on the host's loopback.
 type Forward struct {
 	Node, Port int
 	Host       netip.AddrPort
@@ -20,6 +20,9 @@ type Forward struct {
 // Forward carries connections from the host's loopback to a node's port until ctx ends or the lab is
 // closed. They arrive as the node's own would: no delay or fault applies to them.
 func (l *Lab) Forward(ctx context.Context, node int, port runtime.Port) (Forward, error) {
+	if port.UDP {
+		return l.forwardUDP(ctx, node, port)
+	}
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port.Host})
 	if err != nil {
 		return Forward{}, fmt.Errorf("%s: forwarding port %d: %w", l.Nodes()[node].Name, port.Node, err)

@@ -90,17 +90,22 @@ func providePrograms(ctx context.Context, store images.Store, p *plan.Plan) erro
 // provideImage sets a program's Image. made holds the images built so far, by what they were built from.
 func provideImage(ctx context.Context, store images.Store, p *plan.Plan, program *runtime.Program, made map[string]string) (err error) {
 	if program.Image == "" {
-		source := fmt.Sprintf("%q %q %q %q %q", program.Go, program.Dir, program.Build, program.Dockerfile, program.BuildArgs)
+		source := fmt.Sprintf("%q %q %q %q %q %q", program.Go, program.Dir, program.Build, program.Dockerfile, program.Target, program.BuildArgs)
 		if made[source] == "" && program.Go != "" {
 			made[source], err = store.Go(ctx, program.Dir, program.Go)
 		} else if made[source] == "" {
-			made[source], err = store.Build(ctx, program.Build, program.Dockerfile, program.BuildArgs)
+			made[source], err = store.Build(ctx, program.Build, program.Dockerfile, program.Target, program.BuildArgs)
 		}
 		program.Image = made[source]
 	}
 	if _, known := p.Images[program.Image]; !known && err == nil {
 		p.Images[program.Image], err = store.Describe(ctx, program.Image)
 		p.Versions[program.Image] = p.Images[program.Image].ID
+	}
+	if program.Ready.OfImage && err == nil {
+		if program.Ready.Command = p.Images[program.Image].Check; program.Ready.Command == nil {
+			return fmt.Errorf("another service waits for it to be healthy, but neither it nor its image %s has a health check", program.Image)
+		}
 	}
 	if program.Entrypoint != nil && len(program.Entrypoint) == 0 {
 		program.Entrypoint = []string{""} // Docker's way to say none, which unlike an empty list survives JSON

@@ -16,16 +16,16 @@ func speaksControl(g *topologies.Group) bool { return g.Overlay != "" || g.Run !
 
 // checkGroup finds the group's overlay, and checks that the runtime can run it.
 func (p *Plan) checkGroup(g int, overlays []*machine.Overlay) error {
-	group := &p.File.Groups[g]
+	group := &p.Groups[g]
 	if group.Run == "" && p.Simulated {
-		return p.File.Errorf(groupKey(g, "name"), "group %q runs a program of its own, which needs containers: use --runtime docker", group.Name)
+		return p.expanded.Errorf(groupKey(g, "name"), "group %q runs a program of its own, which needs containers: use --runtime docker", group.Name)
 	}
 	if p.File.NodePackage != "" && p.Simulated {
 		return p.File.Errorf("node_package", "a node_package runs only in containers: use --runtime docker")
 	}
 	if !speaksControl(group) {
 		if len(group.Options) > 0 {
-			return p.File.Errorf(groupKey(g, "options"), "group %q runs no overlay, so it has no options", group.Name)
+			return p.expanded.Errorf(groupKey(g, "options"), "group %q runs no overlay, so it has no options", group.Name)
 		}
 		return nil
 	}
@@ -37,12 +37,12 @@ func (p *Plan) checkGroup(g int, overlays []*machine.Overlay) error {
 		}
 		i := slices.Index(names, group.Run)
 		if i < 0 {
-			return p.File.Errorf(groupKey(g, "run"), "%v", topologies.Unknown("program", group.Run, names))
+			return p.expanded.Errorf(groupKey(g, "run"), "%v", topologies.Unknown("program", group.Run, names))
 		}
 		overlay = overlays[i-1]
 	}
 	if p.Overlay != nil && p.Overlay.Name != overlay.Name {
-		return p.File.Errorf(groupKey(g, "run"), "a lab judges one overlay, but this one has both %s and %s", p.Overlay.Name, overlay.Name)
+		return p.expanded.Errorf(groupKey(g, "run"), "a lab judges one overlay, but this one has both %s and %s", p.Overlay.Name, overlay.Name)
 	}
 	p.Overlay = overlay
 	if _, err := p.CheckOptions(group.Options); err != nil {
@@ -50,7 +50,7 @@ func (p *Plan) checkGroup(g int, overlays []*machine.Overlay) error {
 		if key, ok := errors.AsType[*topologies.KeyError](err); ok {
 			at, err = "options."+key.Key, key.Err
 		}
-		return p.File.Errorf(groupKey(g, at), "%v", err)
+		return p.expanded.Errorf(groupKey(g, at), "%v", err)
 	}
 	return nil
 }

@@ -24,6 +24,7 @@ const (
 // Plan is a lab before it starts.
 type Plan struct {
 	File      *topologies.File
+	Groups    []topologies.Group // the file's, with a group for each service in place of a Compose file
 	Seed      int64
 	Simulated bool
 	Overlay   *machine.Overlay // nil if no group runs one
@@ -31,7 +32,9 @@ type Plan struct {
 	World     *topologies.World
 	Members   []topologies.Member // Nodes as selectors see them
 
-	numbered []int // how many nodes each group has
+	numbered []int            // how many nodes each group has
+	expanded *topologies.File // the file with Groups, for placing them and locating their mistakes
+	services map[string]service
 }
 
 // Node is one node of a plan.
@@ -43,7 +46,12 @@ type Node struct {
 
 // New resolves the nodes that a lab starts with. Overlays are those that `run` may name.
 func New(file *topologies.File, seed int64, simulated bool, overlays []*machine.Overlay) (*Plan, error) {
-	p := &Plan{File: file, Seed: seed, Simulated: simulated, numbered: make([]int, len(file.Groups))}
+	p := &Plan{File: file, Seed: seed, Simulated: simulated, services: map[string]service{}}
+	file, err := file.Expand(p.importServices)
+	if err != nil {
+		return nil, err
+	}
+	p.expanded, p.Groups, p.numbered = file, file.Groups, make([]int, len(file.Groups))
 	for g, group := range file.Groups {
 		if err := p.checkGroup(g, overlays); err != nil {
 			return nil, err
@@ -70,12 +78,13 @@ func (p *Plan) add(g, count int, later bool) error {
 	if count > limit-len(p.Nodes) {
 		return fmt.Errorf("a lab in %s holds at most %d nodes, counting those that join later", where, limit)
 	}
-	group := &p.File.Groups[g]
+	group := &p.Groups[g]
 	for range count {
 		p.numbered[g]++
 		n := Node{GroupIndex: g, Number: p.numbered[g]}
 		n.Name, n.Group, n.Later = group.NodeName(n.Number), group.Name, later || group.Adopted
 		n.Addr = control.Addr(runtime.Address(len(p.Nodes))).IP()
+		n.Addr = p.staticAddr(&n)
 		if speaksControl(group) {
 			n.Overlay = p.Overlay.Name
 		}
@@ -89,7 +98,7 @@ func (p *Plan) place() (err error) {
 	for i := range p.Nodes {
 		groupOf[i] = p.Nodes[i].GroupIndex
 	}
-	if p.World, err = p.File.Place(uint64(p.Seed), groupOf); err != nil {
+	if p.World, err = p.expanded.Place(uint64(p.Seed), groupOf); err != nil {
 		return err
 	}
 	p.Members = make([]topologies.Member, len(p.Nodes))
@@ -97,16 +106,16 @@ func (p *Plan) place() (err error) {
 	for i, place := range p.World.Places {
 		n := &p.Nodes[i]
 		if taken[n.Name] {
-			return p.File.Errorf(groupKey(n.GroupIndex, "name"), "two nodes would be named %q", n.Name)
+			return p.expanded.Errorf(groupKey(n.GroupIndex, "name"), "two nodes would be named %q", n.Name)
 		}
 		taken[n.Name], n.Site = true, place.Site
-		p.Members[i] = topologies.Member{Name: n.Name, Group: n.Group, Site: place.Site, Region: place.Region}
+		p.Members[i] = topologies.Member{Name: n.Name, Group: n.Group, Site: place.Site, Region: place.Region, Project: p.services[n.Group].project}
 	}
-	return nil
+	return p.checkAddrs()
 }
 
 // Group returns the group of a node.
-func (p *Plan) Group(node int) *topologies.Group { return &p.File.Groups[p.Nodes[node].GroupIndex] }
+func (p *Plan) Group(node int) *topologies.Group { return &p.Groups[p.Nodes[node].GroupIndex] }
 
 // Network returns the lab's links before any fault.
 func (p *Plan) Network() netem.Network {

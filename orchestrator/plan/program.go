@@ -32,7 +32,7 @@ type filler struct {
 
 func (f *filler) check(key string, err error) {
 	if err != nil && f.err == nil {
-		f.err = f.plan.File.Errorf(groupKey(f.plan.Nodes[f.node].GroupIndex, key), "%s: %v", key, err)
+		f.err = f.plan.expanded.Errorf(groupKey(f.plan.Nodes[f.node].GroupIndex, key), "%s: %v", key, err)
 	}
 }
 
@@ -56,6 +56,9 @@ func (f *filler) path(key, path string) string {
 }
 
 func (p *Plan) program(node int) (*runtime.Program, error) {
+	if s, ok := p.services[p.Nodes[node].Group]; ok {
+		return p.serviceProgram(&p.Nodes[node], s), nil
+	}
 	g, f := p.Group(node), &filler{plan: p, node: node}
 	program := &runtime.Program{
 		Image: g.Image, Build: f.path("build", g.Build), Dockerfile: g.Dockerfile, Go: g.Go, Adopted: g.Adopted,
@@ -87,10 +90,6 @@ func (p *Plan) program(node int) (*runtime.Program, error) {
 		f.check("ports", err)
 		program.Ports = append(program.Ports, runtime.Port{Host: host, Node: inner})
 	}
-	for other := range p.Nodes {
-		if n := &p.Nodes[other]; !n.Later && slices.Contains(g.After, n.Group) {
-			program.After = append(program.After, other)
-		}
-	}
+	program.After = p.firstNodes(g.After)
 	return program, f.err
 }

@@ -70,8 +70,8 @@ func (p *Plan) host(node int) Host {
 // GroupNamed finds a group.
 func (p *Plan) GroupNamed(name string) (int, error) {
 	var names []string
-	for g := range p.File.Groups {
-		if names = append(names, p.File.Groups[g].Name); names[g] == name {
+	for g := range p.Groups {
+		if names = append(names, p.Groups[g].Name); names[g] == name {
 			return g, nil
 		}
 	}

@@ -52,7 +52,7 @@ func (st Join) plan(r *roster.Roster) (action, error) {
 }
 
 func groupNamed(r *roster.Roster, name string) (int, error) {
-	if name == "" && len(r.Plan.File.Groups) == 1 {
+	if name == "" && len(r.Plan.Groups) == 1 {
 		return 0, nil
 	}
 	group, err := r.Plan.GroupNamed(name)

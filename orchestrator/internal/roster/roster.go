@@ -64,7 +64,7 @@ type Roster struct {
 // New returns the standing of a lab that has just come up.
 func New(p *plan.Plan) *Roster {
 	r := &Roster{Plan: p, Picked: map[string][]int{}, Faults: map[string]int{}, Played: map[string]bool{}}
-	for _, group := range p.File.Groups {
+	for _, group := range p.Groups {
 		r.Options = append(r.Options, group.Options)
 	}
 	r.enrol()
@@ -178,7 +178,7 @@ func (r *Roster) Recruit(group, count int) ([]int, error) {
 	nodes := r.Where(unborn)
 	if len(nodes) < count {
 		if !r.Rehearsal {
-			return nil, Errorf("group", "group %q has room for %d more nodes, not %d: raise its spare", r.Plan.File.Groups[group].Name, len(nodes), count)
+			return nil, Errorf("group", "group %q has room for %d more nodes, not %d: raise its spare", r.Plan.Groups[group].Name, len(nodes), count)
 		}
 		if err := r.Plan.Grow(group, count-len(nodes)); err != nil {
 			return nil, &topologies.KeyError{Key: "group", Err: err}

@@ -24,6 +24,7 @@ import (
 
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/engine"
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/plan"
+	"github.com/proofbox/proofbox/orchestrator/runtime"
 )
 
 // Describe inspects an image, which it pulls first if the engine lacks it.
@@ -41,8 +42,12 @@ func (s Store) Describe(ctx context.Context, name string) (plan.Image, error) {
 	if found.Config == nil {
 		return plan.Image{ID: found.ID}, nil
 	}
+	var check []string
+	if found.Config.Healthcheck != nil {
+		check = runtime.HealthCommand(found.Config.Healthcheck.Test)
+	}
 	return plan.Image{
-		ID: found.ID, Entrypoint: found.Config.Entrypoint, Command: found.Config.Cmd,
+		ID: found.ID, Check: check, Entrypoint: found.Config.Entrypoint, Command: found.Config.Cmd,
 		Volumes: slices.Sorted(maps.Keys(found.Config.Volumes)),
 	}, nil
 }
@@ -67,7 +72,7 @@ func (s Store) pull(ctx context.Context, name string) error {
 }
 
 // Build builds a folder's Dockerfile, and returns the image's name.
-func (s Store) Build(ctx context.Context, dir, dockerfile string, args map[string]string) (string, error) {
+func (s Store) Build(ctx context.Context, dir, dockerfile, target string, args map[string]string) (string, error) {
 	dockerfile = cmp.Or(dockerfile, "Dockerfile")
 	if inside, err := filepath.Rel(dir, dockerfile); err == nil {
 		dockerfile = inside
@@ -77,8 +82,8 @@ func (s Store) Build(ctx context.Context, dir, dockerfile string, args map[strin
 		return "", fmt.Errorf("building %s: %w", dir, err)
 	}
 	defer folder.Close()
-	name := fmt.Sprintf("proofbox-build:%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", dir, dockerfile, args)))
-	options := build.ImageBuildOptions{Tags: []string{name}, Dockerfile: dockerfile, ForceRemove: true, BuildArgs: map[string]*string{}}
+	name := fmt.Sprintf("proofbox-build:%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", dir, dockerfile, target, args)))
+	options := build.ImageBuildOptions{Tags: []string{name}, Dockerfile: dockerfile, Target: target, ForceRemove: true, BuildArgs: map[string]*string{}}
 	for key, value := range args {
 		options.BuildArgs[key] = &value
 	}

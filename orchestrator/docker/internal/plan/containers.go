@@ -144,6 +144,7 @@ func (p *Plan) setProgram(c Container, program *runtime.Program, image Image) er
 	}
 	c.Host.NanoCPUs = int64(program.CPUs * 1e9)
 	c.Host.Memory, c.Host.MemorySwap = program.Memory, program.Memory
+	c.tune(program.Tuning)
 
 	for _, v := range program.Volumes {
 		m := p.volume("", path.Clean(v.Path))
@@ -153,7 +154,8 @@ func (p *Plan) setProgram(c Container, program *runtime.Program, image Image) er
 		c.Host.Mounts = append(c.Host.Mounts, m) // the switch fills it, and only then makes it read-only
 	}
 	for _, target := range image.Volumes {
-		if !slices.ContainsFunc(c.Host.Mounts, func(m mount.Mount) bool { return m.Target == path.Clean(target) }) {
+		_, inMemory := c.Host.Tmpfs[path.Clean(target)]
+		if !inMemory && !slices.ContainsFunc(c.Host.Mounts, func(m mount.Mount) bool { return m.Target == path.Clean(target) }) {
 			c.Host.Mounts = append(c.Host.Mounts, p.volume("", path.Clean(target)))
 		}
 	}

@@ -56,6 +56,7 @@ type Image struct {
 	Entrypoint []string `json:"entrypoint,omitempty"`
 	Command    []string `json:"command,omitempty"`
 	Volumes    []string `json:"volumes,omitempty"`
+	Check      []string `json:"check,omitempty"` // its HEALTHCHECK
 }
 
 // Entry is a file, folder or symbolic link that is copied into a node.

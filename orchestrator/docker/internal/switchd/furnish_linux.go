@@ -29,10 +29,13 @@ func (l *lab) furnish(life *life, proc string, c container.InspectResponse) erro
 		return err
 	}
 	return amongFiles(proc, func() error {
-		if err := writeHosts(l.hosts); err != nil && !life.node.adopted { // whose root may be read-only
+		program, hosts := life.spec.Program, l.hosts
+		if program != nil && program.Tuning.Hosts != nil {
+			hosts = strings.Join(program.Tuning.Hosts, "\n") + "\n" + hosts
+		}
+		if err := writeHosts(hosts); err != nil && !life.node.adopted { // whose root may be read-only
 			return err
 		}
-		program := life.spec.Program
 		if program == nil || program.Adopted {
 			return nil
 		}
@@ -42,6 +45,9 @@ func (l *lab) furnish(life *life, proc string, c container.InspectResponse) erro
 				return fmt.Errorf("its container has no volume at %s", v.Path)
 			}
 			if err := l.once(c.Mounts[i].Name+v.Source, func() error { return user.fillVolume(v.Path, l.plan.Sources[v.Source]) }); err != nil {
+				return err
+			}
+			if err := l.once(fmt.Sprint(c.Mounts[i].Name, " ", user), func() error { return user.claim(v) }); err != nil {
 				return err
 			}
 		}

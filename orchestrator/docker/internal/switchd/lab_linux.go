@@ -48,12 +48,14 @@ type lab struct {
 
 // node is a place in the lab. What runs there from a start to an end is a life.
 type node struct {
-	index       int
-	name        string
-	adopted     bool
-	ready       chan struct{} // closed when it is first ready
-	becomeReady func()
-	offered     chan string // a container that Compose has started for it
+	index         int
+	name          string
+	adopted       bool
+	ready         chan struct{} // closed when it is first ready
+	becomeReady   func()
+	started       chan struct{} // closed when its program first runs
+	becomeStarted func()
+	offered       chan string // a container that Compose has started for it
 
 	// Under the lab's lock:
 	spec       runtime.Node
@@ -149,6 +151,8 @@ func (l *lab) prepare(ctx context.Context, p *plan.Plan) (err error) {
 	for i, spec := range p.Nodes {
 		n := &node{index: i, name: spec.Name, spec: spec, ready: make(chan struct{}), offered: make(chan string, 1)}
 		n.becomeReady = sync.OnceFunc(func() { close(n.ready) })
+		n.started = make(chan struct{})
+		n.becomeStarted = sync.OnceFunc(func() { close(n.started) })
 		if spec.Program != nil {
 			n.image, n.adopted = p.Images[spec.Program.Image], spec.Program.Adopted
 		}

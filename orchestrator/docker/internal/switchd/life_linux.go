@@ -130,8 +130,9 @@ func (l *lab) observe(m events.Message) {
 		life.exit.outOfMemory = true
 	case m.Action == events.ActionDie:
 		life.exit.status, _ = strconv.Atoi(attributes["exitCode"])
+		life.resets = life.resets || life.endedWell() && !life.killed // its place still answers pings
 		l.bury(life)
-		if life.ready && !life.killed {
+		if life.ready && !life.killed && !life.endedWell() {
 			go l.reportCrash(life)
 		}
 	}

@@ -53,6 +53,9 @@ func (l *lab) readLogs(ctx context.Context, id string, options container.LogsOpt
 		return err
 	}
 	defer logs.Close()
+	if l.hasTerminal(id) {
+		return copyLines(w, logs)
+	}
 	_, err = stdcopy.StdCopy(w, w, logs)
 	return err
 }

@@ -39,9 +39,16 @@ func (l *lab) awaitReady(ctx context.Context, life *life) error {
 	defer cancel()
 	defer context.AfterFunc(life.running, cancel)()
 	program := cmp.Or(life.spec.Program, &runtime.Program{})
-	for _, earlier := range program.After {
+	var earlier []chan struct{}
+	for _, i := range program.After {
+		earlier = append(earlier, l.nodes[i].ready)
+	}
+	for _, i := range program.AfterStart {
+		earlier = append(earlier, l.nodes[i].started)
+	}
+	for _, awaited := range earlier {
 		select {
-		case <-l.nodes[earlier].ready:
+		case <-awaited:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -51,7 +58,7 @@ func (l *lab) awaitReady(ctx context.Context, life *life) error {
 	defer expire()
 	for _, check := range l.checks(life.spec, program) {
 		err := retry(ctx, func() error { return check(ctx, life) })
-		if program.Once && errors.Is(context.Cause(life.running), exit{}) {
+		if (program.Once || program.MayEnd) && errors.Is(context.Cause(life.running), exit{}) {
 			return nil
 		}
 		if err != nil {
@@ -60,7 +67,9 @@ func (l *lab) awaitReady(ctx context.Context, life *life) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	life.ready = life.running.Err() == nil
+	if life.ready = life.running.Err() == nil; !life.ready && life.endedWell() && l.alive.Err() == nil {
+		return nil
+	}
 	return context.Cause(life.running)
 }
 
@@ -75,13 +84,15 @@ func (l *lab) checks(spec runtime.Node, program *runtime.Program) (checks []chec
 		}
 	}
 	gated := spec.Program != nil && !program.Adopted
+	add(len(program.Binds) > 0 || program.Tuning.ReadOnly, l.mountLate)
 	add(gated, l.openGate)
+	opening := len(checks)
 	add(program.Once, func(context.Context, *life) error { return errors.New("it has not exited") })
 	add(spec.Overlay != "", l.speakTo)
 	add(program.Ready.Port != 0, l.checkPort)
 	add(program.Ready.Log != "", l.checkLog)
 	add(len(program.Ready.Command) > 0, l.checkCommand)
-	add(gated && len(checks) == 1, l.checkFooting)
+	add(gated && len(checks) == opening, l.checkFooting)
 	return checks
 }
 
@@ -93,6 +104,7 @@ func (l *lab) openGate(ctx context.Context, life *life) error {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	_, _ = io.Copy(io.Discard, conn) // until the gate has become the program
+	life.node.becomeStarted()
 	return nil
 }
 
@@ -124,6 +136,11 @@ func (l *lab) checkLog(ctx context.Context, life *life) error {
 
 func (l *lab) checkCommand(ctx context.Context, life *life) error {
 	command := life.spec.Program.Ready.Command
+	if timeout := life.spec.Program.Ready.Timeout; timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
 	stream, done, err := l.startCommand(ctx, life, command)
 	if err != nil {
 		return err

@@ -90,7 +90,7 @@ func (l *lab) start(ctx context.Context, nodes []*node, launch func(context.Cont
 		group.Go(func() error {
 			err := launch(ctx, life)
 			if err == nil {
-				err = l.awaitReady(ctx, life)
+				life, err = l.persist(ctx, life, l.awaitReady(ctx, life))
 			}
 			if err != nil {
 				return l.abort(ctx, life, err)
@@ -129,7 +129,7 @@ func (l *lab) checkOrder(nodes []*node) error {
 		before := len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(n *node) bool {
 			program := l.plan.Nodes[n.index].Program
-			can[n.index] = program == nil || !slices.ContainsFunc(program.After, blocked)
+			can[n.index] = program == nil || !slices.ContainsFunc(slices.Concat(program.After, program.AfterStart), blocked)
 			return can[n.index]
 		})
 		if len(waiting) == before {
