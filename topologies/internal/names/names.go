@@ -42,6 +42,9 @@ func Unknown(kind, name string, known []string) error {
 	for _, candidate := range known {
 		other := Fold(candidate)
 		distance := 2 * levenshtein.ComputeDistance(folded, other)
+		if distance == 4 && sameLetters(folded, other) {
+			distance = 2 // two letters swapped are one slip
+		}
 		if len(folded) >= 3 && strings.Contains(other, folded) {
 			distance = min(distance, 3) // a part of a name ranks between one slip and two
 		}
@@ -53,4 +56,8 @@ func Unknown(kind, name string, known []string) error {
 		return fmt.Errorf("unknown %s %q; did you mean %q? (known: %s)", kind, name, nearest, strings.Join(known, ", "))
 	}
 	return fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, nearest) //nolint:revive,staticcheck // a question for the user
+}
+
+func sameLetters(a, b string) bool {
+	return slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
 }
