@@ -13,13 +13,14 @@ import (
 )
 
 func TestAnOutsideOverlayIsJudgedAlike(t *testing.T) {
+	t.Parallel()
 	play.Pass(t, play.File(t, "testdata/onehop/onehop.toml"), play.Docker)
 }
 
-var versusNodes = flag.Int("nodes", 200, "the size of the labs of BenchmarkVersusLibp2p")
+var versusNodes = flag.Int("nodes", 100, "the size of the labs of BenchmarkVersusLibp2p")
 
 // joinEvery is slow enough for libp2p's handshakes on two cores.
-const joinEvery = 250 * time.Millisecond
+const joinEvery = 500 * time.Millisecond
 
 // versus is the lab that both sides play: the same sites, links, sources and silent nodes. They
 // differ in what the group runs, and in the options that are set just before the silence.
@@ -46,7 +47,7 @@ func versus(b *testing.B, program, beforeSilence string) *topologies.File {
 // BenchmarkVersusLibp2p plays Kademlia, then go-libp2p-kad-dht with its connections to the silent
 // nodes open, then with all its connections closed beforehand.
 func BenchmarkVersusLibp2p(b *testing.B) {
-	libp2p := fmt.Sprintf("go = '.'\noverlay = 'xor'\noptions = { refresh_after_s = %.0f }", (time.Duration(*versusNodes) * joinEvery).Seconds())
+	libp2p := fmt.Sprintf("go = '.'\noverlay = 'xor'\nenv = { GOMAXPROCS = '1', GOGC = '400' }\noptions = { refresh_after_s = %.0f }", (time.Duration(*versusNodes) * joinEvery).Seconds())
 	var ours *play.Run
 	for _, side := range []struct{ name, program, beforeSilence string }{
 		{"proofbox", "run = 'kademlia'", "weaknesses = []"},

@@ -76,6 +76,7 @@ func TestPoisonLosesRecordsOnlyIfHearsayIsTrusted(t *testing.T) {
 }
 
 func TestKademliaInContainers(t *testing.T) {
+	t.Parallel()
 	play.Pass(t, play.Text(t, overlay(1, 30, `timeout = "2s"`,
 		step("silence", `nodes = "20%"`),
 		provide("optimistic", 20, expect("success == 1", "replicas_min >= 20")), found,
