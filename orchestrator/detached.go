@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -99,7 +100,7 @@ func resume(ctx context.Context, rt runtime.Runtime, kept []byte, cfg Config) (*
 	s.Roster.Plan, l.script.roster = l.plan, s.Roster
 	if _, gone := os.Stat(file.Path); s.Dir == "" || gone != nil {
 		l.result.Started = time.Now().Add(-rt.Now())
-		if l.folder, err = createFolder(defaultFolder(l.result), l.plan); err != nil {
+		if l.folder, err = createFolder(cmp.Or(cfg.Out, defaultFolder(l.result)), l.plan); err != nil {
 			return nil, err
 		}
 	} else {
