@@ -18,14 +18,15 @@ import (
 // sweepFlags are the flags that turn one run into many.
 type sweepFlags struct {
 	*labFlags
-	vary, metrics []string
-	seeds         string
-	jobs          int
+	vary, variants, metrics []string
+	seeds                   string
+	jobs                    int
 }
 
 func addSweepFlags(cmd *cobra.Command, lab *labFlags) *sweepFlags {
 	f, flags := &sweepFlags{labFlags: lab}, cmd.Flags()
 	flags.StringArrayVar(&f.vary, "vary", nil, "run once for each value, such as group.ring.count=50,100; may be repeated")
+	flags.StringArrayVar(&f.variants, "variant", nil, "run once for each, such as 'small: group.ring.count=50; network.model=plane'; may be repeated")
 	flags.StringVar(&f.seeds, "seeds", "", "run once for each seed: a count such as 5, or a list such as 1,2,7..9")
 	flags.StringSliceVar(&f.metrics, "metrics", nil, "what a sweep plots and tabulates, such as after.success,merge.seconds")
 	flags.IntVar(&f.jobs, "jobs", 1, "how many of a sweep's simulations run at a time")
@@ -33,7 +34,7 @@ func addSweepFlags(cmd *cobra.Command, lab *labFlags) *sweepFlags {
 }
 
 func (f *sweepFlags) asked() bool {
-	return len(f.vary)+len(f.metrics) > 0 || f.cmd.Flags().Changed("seeds")
+	return len(f.vary)+len(f.variants)+len(f.metrics) > 0 || f.cmd.Flags().Changed("seeds")
 }
 
 func (f *sweepFlags) parse(path string) (s sweep.Sweep, err error) {
@@ -48,6 +49,13 @@ func (f *sweepFlags) parse(path string) (s sweep.Sweep, err error) {
 		axis, err := sweep.ParseAxis(text)
 		if err != nil {
 			return s, fmt.Errorf("--vary %s: %w", text, err)
+		}
+		s.Axes = append(s.Axes, axis)
+	}
+	if len(f.variants) > 0 {
+		axis, err := sweep.ParseVariants(f.variants)
+		if err != nil {
+			return s, fmt.Errorf("--variant %w", err)
 		}
 		s.Axes = append(s.Axes, axis)
 	}

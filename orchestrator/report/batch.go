@@ -52,7 +52,7 @@ func (r *run) readOps() error {
 			batches[name{op.Step, op.Load}], r.batches = b, append(r.batches, b)
 		}
 		b.add(op)
-		r.End = max(r.End, op.End)
+		r.saw(op.Start, op.End)
 	})
 }
 

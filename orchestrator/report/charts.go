@@ -48,7 +48,7 @@ func (r *run) charts() figures {
 		}
 		success.Spans = append(success.Spans, span)
 	}
-	f.add("Success over time", "A lookup succeeds if the closest live node on its own side answers it.", success)
+	f.add("Success over time", "Of operations, by when they began.", success)
 	samples := group(r.batches, func(b *batch) string {
 		if b.load != "" {
 			return b.load
@@ -134,7 +134,7 @@ func hopsChart(samples []sample) chart.Chart {
 
 func latencyChart(samples []sample) chart.Chart {
 	const points = 200
-	c := chart.Chart{X: chart.Axis{Label: "milliseconds", Include: []float64{0}}, Y: chart.Axis{Label: "done by then", Share: true, Include: []float64{0, 1}}}
+	c := chart.Chart{X: chart.Axis{Label: "milliseconds", Log: true}, Y: chart.Axis{Label: "done by then", Share: true, Include: []float64{0, 1}}}
 	for _, s := range samples {
 		var ms []float64
 		for _, b := range s.batches {
@@ -144,7 +144,9 @@ func latencyChart(samples []sample) chart.Chart {
 		series := chart.Series{Name: s.name, Style: chart.Line}
 		for i := 0; i <= points && len(ms) > 0; i++ {
 			share := float64(i) / points
-			series.Points = append(series.Points, chart.Point{X: stat.Quantile(share, stat.Empirical, ms, nil), Y: share})
+			if took := stat.Quantile(share, stat.Empirical, ms, nil); took >= 0.1 { // a node's answer to itself is off the scale
+				series.Points = append(series.Points, chart.Point{X: took, Y: share})
+			}
 		}
 		c.Series = append(c.Series, series)
 	}

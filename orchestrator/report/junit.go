@@ -103,7 +103,7 @@ func (r *run) junit(name string) junitSuite {
 		Name: name, Timestamp: r.Started.UTC().Format("2006-01-02T15:04:05"),
 		Properties: []junitProperty{{"seed", fmt.Sprint(r.Seed)}, {"runtime", r.Runtime}, {"folder", r.Dir}},
 	}
-	told := r.OK // whether a case says why the run ended as it did
+	told := r.OK || r.Finished && r.Error == "" // whether the steps say why the run ended as it did
 	for _, s := range r.script() {
 		c := junitCase{Name: s.Title(), Class: name, Time: seconds(s.End - s.Start)}
 		for _, metric := range slices.Sorted(maps.Keys(s.Metrics)) {
@@ -111,10 +111,10 @@ func (r *run) junit(name string) junitSuite {
 		}
 		if !s.Played {
 			c.Skipped = &junitMessage{Message: "the run ended before it"}
-		} else if told = r.OK || !s.OK || told && r.Error == ""; !s.OK {
+		} else if !s.OK {
 			why := s.reasons()
-			if s.Number == len(r.Steps) && r.Error != "" && r.Error != s.Failure {
-				why = append(why, r.Error)
+			if s.Number == len(r.Steps) && r.Error != "" {
+				why, told = slices.Compact(append(why, r.Error)), true
 			}
 			c.Failure = &junitMessage{strings.SplitN(strings.Join(why, "; "), "\n", 2)[0], strings.Join(append(why, s.Notes...), "\n")}
 		}

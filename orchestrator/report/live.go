@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"strconv"
 	"sync"
 	"time"
@@ -75,7 +76,7 @@ func (v *View) Close() error {
 
 func (v *View) serve(w http.ResponseWriter, r *http.Request) {
 	// A site can point a name of its own at this machine, and its script could then read the lab's logs.
-	if host, _, _ := net.SplitHostPort(r.Host); host != "127.0.0.1" && host != "localhost" {
+	if host := (&url.URL{Host: r.Host}).Hostname(); host != "127.0.0.1" && host != "localhost" {
 		http.Error(w, "the live view answers only at "+v.URL, http.StatusForbidden)
 		return
 	}

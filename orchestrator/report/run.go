@@ -21,6 +21,7 @@ type run struct {
 	End    float64 // the last moment known
 	Script []step  // played or not
 
+	first    float64
 	topology *topologies.File
 	index    map[string]int // of nodes, by name
 	events   []record.Event
@@ -52,20 +53,20 @@ func readRun(dir string, watched bool) (*run, error) {
 	for i, n := range r.Nodes {
 		r.index[n.Name] = i
 	}
+	for _, s := range r.Steps {
+		r.saw(s.Start, s.End)
+	}
 	err = cmp.Or(
-		r.Events(func(e record.Event) { r.events, r.End = append(r.events, e), max(r.End, e.At) }),
-		r.Rings(func(s record.Rings) { r.rings, r.End = append(r.rings, s), max(r.End, s.At) }),
+		r.Events(func(e record.Event) { r.events = append(r.events, e); r.saw(e.At) }),
+		r.Rings(func(s record.Rings) { r.rings = append(r.rings, s); r.saw(s.At) }),
 		r.Probes(func(l record.Link) { r.probes = append(r.probes, l) }),
 		r.readOps(),
 	)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.checkNodes(); err != nil {
+	if err := r.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w: %w", dir, record.ErrTruncated, err)
-	}
-	if n := len(r.Steps); n > 0 {
-		r.End = max(r.End, r.Steps[n-1].End)
 	}
 	if r.Live && r.Runtime != orchestrator.Sim && len(r.events) > 0 { // containers go on when nothing is recorded
 		r.End = max(r.End, time.Since(r.Started).Seconds())
@@ -74,8 +75,20 @@ func readRun(dir string, watched bool) (*run, error) {
 	return r, nil
 }
 
-// checkNodes makes sure that the folder's files speak of the same nodes.
-func (r *run) checkNodes() error {
+// saw notes times that the folder mentions.
+func (r *run) saw(times ...float64) {
+	r.first, r.End = min(r.first, slices.Min(times)), max(r.End, slices.Max(times))
+}
+
+// check makes sure that the folder's files speak of the same nodes, and of times that can be drawn.
+func (r *run) check() error {
+	const never = 1e10 // seconds; no time.Duration is so long
+	impossible := func(l record.Link) bool {
+		return math.Abs(l.ModelMs) > never || l.MeasuredMs != nil && math.Abs(*l.MeasuredMs) > never
+	}
+	if r.End-r.first > never || slices.ContainsFunc(r.probes, impossible) {
+		return errors.New("it holds an impossible time")
+	}
 	for _, s := range r.rings {
 		if len(s.Of) != len(r.Nodes) || slices.ContainsFunc(s.Of, func(ring int) bool { return ring < -1 || ring >= min(s.Count, len(r.Nodes)) }) {
 			return errors.New(record.RingsFile + " is of other nodes")

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,29 @@ import (
 type Axis struct {
 	Key    string
 	Values []string
+	// Sets, if not nil, makes the values mere names, each of some overrides.
+	Sets map[string][]string
+}
+
+// overrides are what one value changes in the file.
+func (a Axis) overrides(value string) []string {
+	if a.Sets != nil {
+		return a.Sets[value]
+	}
+	return []string{a.Key + "=" + value}
+}
+
+func (a *Axis) add(value string) error {
+	switch {
+	case value == "":
+		return errors.New("a value is empty")
+	case slices.Contains(a.Values, value):
+		return fmt.Errorf("%s is there twice", value)
+	case len(a.Values) == MaxRuns:
+		return errTooMany
+	}
+	a.Values = append(a.Values, value)
+	return nil
 }
 
 // ParseAxis reads key=a,b,c. A comma inside quotes, brackets or braces belongs to its value.
@@ -21,9 +45,37 @@ func ParseAxis(text string) (Axis, error) {
 	if !ok || axis.Key == "" {
 		return Axis{}, errors.New("write it as key=a,b,c")
 	}
+	values, err := split(list, ',')
+	for i := 0; err == nil && i < len(values); i++ {
+		err = axis.add(values[i])
+	}
+	return axis, err
+}
+
+// ParseVariants makes an axis of settings that each change several keys, or none. Each is written
+// as "name: key=value; key=value", or as a name alone.
+func ParseVariants(texts []string) (Axis, error) {
+	axis := Axis{Key: "variant", Sets: map[string][]string{}}
+	for _, text := range texts {
+		name, list, _ := strings.Cut(text, ":")
+		name = strings.TrimSpace(name)
+		pairs, err := split(list, ';')
+		if name == "" || strings.Contains(name, "=") {
+			err = errors.New(`write it as "name: key=value; key=value"`)
+		}
+		if err = cmp.Or(err, axis.add(name)); err != nil {
+			return Axis{}, fmt.Errorf("%s: %w", text, err)
+		}
+		axis.Sets[name] = slices.DeleteFunc(pairs, func(pair string) bool { return pair == "" })
+	}
+	return axis, nil
+}
+
+// split cuts a list at each separator that is outside quotes, brackets and braces.
+func split(list string, separator byte) (parts []string, err error) {
 	var quote byte
 	depth, start := 0, 0
-	list += ","
+	list += string(separator)
 	for i := 0; i < len(list); i++ {
 		switch c := list[i]; {
 		case quote == '"' && c == '\\':
@@ -32,28 +84,20 @@ func ParseAxis(text string) (Axis, error) {
 			if c == quote {
 				quote = 0
 			}
-		case c == '"' || c == '\'' && (depth > 0 || strings.TrimSpace(list[start:i]) == ""): // St John's is a plain word
+		case c == '"' || c == '\'' && (i == 0 || strings.IndexByte(" ,=[", list[i-1]) >= 0): // St John's is plain text
 			quote = c
 		case c == '[' || c == '{':
 			depth++
 		case c == ']' || c == '}':
 			depth--
-		case c == ',' && depth == 0:
-			value := strings.TrimSpace(list[start:i])
-			if value == "" {
-				return Axis{}, errors.New("a value is empty")
-			} else if slices.Contains(axis.Values, value) {
-				return Axis{}, fmt.Errorf("%s is there twice", value)
-			} else if len(axis.Values) == MaxRuns {
-				return Axis{}, errTooMany
-			}
-			axis.Values, start = append(axis.Values, value), i+1
+		case c == separator && depth == 0:
+			parts, start = append(parts, strings.TrimSpace(list[start:i])), i+1
 		}
 	}
 	if start != len(list) {
-		return Axis{}, errors.New("a quote or a bracket is unmatched")
+		return nil, errors.New("a quote or a bracket is unmatched")
 	}
-	return axis, nil
+	return parts, nil
 }
 
 // Seeds are the seeds with which each setting is run: those listed, or else so many counting up from

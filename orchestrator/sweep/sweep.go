@@ -112,16 +112,24 @@ func (s Sweep) Run(ctx context.Context) (*Result, error) {
 
 // plan lists the runs, having checked each setting as the command check would.
 func (s Sweep) plan(dir string) (runs []Run, err error) {
-	if err := s.checkAxes(); err != nil {
-		return nil, &topologies.Error{Err: err}
+	total := len(s.Seeds.from(0))
+	for _, axis := range s.Axes {
+		if total *= len(axis.Values); total > MaxRuns {
+			return nil, &topologies.Error{Err: errTooMany}
+		} else if total == 0 {
+			return nil, &topologies.Error{Err: fmt.Errorf("%s has no values", axis.Key)}
+		}
 	}
 	var seeds []int64
 	for _, values := range settings(s.Axes) {
-		var pairs []string
+		var pairs, overrides []string
 		for i, value := range values {
-			pairs = append(pairs, s.Axes[i].Key+"="+value)
+			pairs, overrides = append(pairs, s.Axes[i].Key+"="+value), append(overrides, s.Axes[i].overrides(value)...)
 		}
-		file, err := topologies.Load(s.Path, slices.Concat(s.Set, pairs)...)
+		if err := s.checkOverrides(overrides); err != nil {
+			return nil, &topologies.Error{Err: err}
+		}
+		file, err := topologies.Load(s.Path, slices.Concat(s.Set, overrides)...)
 		if err != nil {
 			return nil, err
 		}
@@ -149,21 +157,20 @@ func (s Sweep) plan(dir string) (runs []Run, err error) {
 	return runs, nil
 }
 
-func (s Sweep) checkAxes() error {
-	total := len(s.Seeds.from(0))
-	for i, axis := range s.Axes {
-		switch total *= len(axis.Values); {
-		case total > MaxRuns:
-			return errTooMany
-		case total == 0:
-			return fmt.Errorf("%s has no values", axis.Key)
-		case axis.Key == "seed":
+// checkOverrides refuses a setting in which one value would silently lose to another.
+func (s Sweep) checkOverrides(overrides []string) error {
+	seen := map[string]bool{}
+	for _, pair := range overrides {
+		key, _, _ := strings.Cut(pair, "=")
+		switch key = strings.TrimSpace(key); {
+		case key == "seed":
 			return errors.New("seeds are not varied as a key: use --seeds")
-		case axis.Key == "runtime" && s.Config.Runtime != "":
+		case key == "runtime" && s.Config.Runtime != "":
 			return errors.New("the runtime is both varied and fixed")
-		case slices.ContainsFunc(s.Axes[:i], func(a Axis) bool { return a.Key == axis.Key }):
-			return fmt.Errorf("%s is varied twice", axis.Key)
+		case seen[key]:
+			return fmt.Errorf("%s is varied twice", key)
 		}
+		seen[key] = true
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func (a Axis) apply(axis *plot.Axis, values []float64) {
 			ticks = append(ticks, a.tick(math.Pow(10, power)))
 		}
 	default:
-		if least == most {
+		if most-least <= 1e-9*max(math.Abs(most), 1) { // too close for labels to tell apart
 			least, most = min(least, 0), max(most, 1)
 		}
 		gap := roundGap(most - least)

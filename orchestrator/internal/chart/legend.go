@@ -30,7 +30,7 @@ func newLegend(c Chart, room vg.Length) *legend {
 			return
 		}
 		listed[name], name = true, shorten(name, 60)
-		wide := sampleWidth + 4 + l.style.Width(name)
+		wide := sampleWidth + 4 + 1.12*l.style.Width(name) // a reader may have only a wider font
 		if x > 0 && x+wide > room {
 			x, row = 0, row+1
 		}

@@ -19,9 +19,21 @@ var (
 
 	// colours are from Okabe and Ito's set, which the colour-blind can tell apart.
 	colours = []color.RGBA{{0x00, 0x72, 0xb2, 0xff}, {0xe6, 0x9f, 0x00, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff}, {0xd5, 0x5e, 0x00, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x24, 0x24, 0x24, 0xff}}
-	shapes  = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}, draw.RingGlyph{}, draw.SquareGlyph{}, draw.TriangleGlyph{}}
+	shapes  = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, corners{3, 90}, corners{4, 0}, corners{3, 270}, corners{3, 0}}
 	dashes  = [][]vg.Length{nil, {6, 3}, {2, 2}, {8, 2, 2, 2}, {4, 5}}
 )
+
+// corners is a filled regular polygon, with its first corner at an angle in degrees.
+type corners struct{ count, first float64 }
+
+func (g corners) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
+	points := make([]vg.Point, int(g.count))
+	for i := range points {
+		sin, cos := math.Sincos(2 * math.Pi * (g.first/360 + float64(i)/g.count))
+		points[i] = at.Add(vg.Point{X: vg.Length(cos), Y: vg.Length(sin)}.Scale(1.4 * style.Radius))
+	}
+	c.FillPolygon(style.Color, points)
+}
 
 // look gives the line and the mark of a chart's nth series. It lacks one if that has no size.
 func (c Chart) look(n int) (line draw.LineStyle, mark draw.GlyphStyle) {
