@@ -14,6 +14,9 @@ import (
 // so that neither holds up the other.
 func (s *Switch) loop() {
 	defer close(s.done)
+	if prioritized.Load() {
+		goRealTime()
+	}
 	r := &round{Switch: s, batch: newBatch(), buffers: make(frame, batchSize*maxFrame)}
 	defer r.batch.close()
 	s.mu.Lock()

@@ -15,9 +15,9 @@ import (
 // prioritized is set once the process has processors to spare.
 var prioritized atomic.Bool
 
-// Prioritize makes this process wake on time on a busy machine, as far as it is allowed to. Its
-// threads get the shortest time slice, with which Linux 6.12 and later run them ahead of others, and,
-// with CAP_SYS_NICE, the greatest weight. In a container, the container's CPU weight must be high too.
+// Prioritize makes the switches that this process starts from now on wake on time on a busy machine, as far
+// as it is allowed to. With CAP_SYS_NICE each loop gets a real-time thread. All other threads get the
+// shortest time slice, with which Linux 6.12 and later run them ahead of others, and the greatest weight.
 func Prioritize() {
 	// The loop must find a free processor of Go's whenever it wakes.
 	runtime.GOMAXPROCS(runtime.NumCPU() + 4)
@@ -31,4 +31,21 @@ func Prioritize() {
 			_ = unix.SchedSetAttr(id, &attr, 0)
 		}
 	}
+}
+
+// goRealTime binds the calling goroutine, for good, to a thread that runs ahead of all ordinary ones.
+// A kernel with real-time group scheduling gives a container no SCHED_FIFO time, but lets it
+// reserve a share of a core with SCHED_DEADLINE, and use more than that while no other has a claim.
+func goRealTime() {
+	runtime.LockOSThread()
+	const period = uint64(2 * time.Millisecond)
+	for _, attr := range []unix.SchedAttr{
+		{Policy: unix.SCHED_FIFO, Priority: 1, Flags: unix.SCHED_FLAG_RESET_ON_FORK},
+		{Policy: unix.SCHED_DEADLINE, Runtime: period * 2 / 5, Deadline: period, Period: period, Flags: unix.SCHED_FLAG_RESET_ON_FORK | unix.SCHED_FLAG_RECLAIM},
+	} {
+		if unix.SchedSetAttr(0, &attr, 0) == nil {
+			return
+		}
+	}
+	runtime.UnlockOSThread()
 }

@@ -58,17 +58,20 @@ func newRig(t testing.TB, n netem.Network) *rig {
 	return r
 }
 
+func newBackend(m *netem.Model, addrs []netip.Addr) (netem.Backend, error) {
+	switch *backend {
+	case "userspace":
+		return userspace.New(m, addrs, 1)
+	case "netem":
+		return kernel.New(m, addrs, 1)
+	}
+	return nil, errors.New("-links must be userspace or netem")
+}
+
 func (r *rig) wire(n netem.Network) {
 	r.model = netem.NewModel(n)
 	var err error
-	switch *backend {
-	case "userspace":
-		r.links, err = userspace.New(r.model, r.addrs, 1)
-	case "netem":
-		r.links, err = kernel.New(r.model, r.addrs, 1)
-	default:
-		err = errors.New("-links must be userspace or netem")
-	}
+	r.links, err = newBackend(r.model, r.addrs)
 	require.NoError(r, err)
 	r.Cleanup(func() { require.NoError(r, r.links.Close()) })
 	var attaching errgroup.Group
