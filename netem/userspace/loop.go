@@ -37,6 +37,7 @@ func (s *Switch) loop() {
 type round struct {
 	*Switch
 	number  uint64
+	behind  time.Duration // since when more nodes have been waiting than a round reads, or 0
 	batch   *batch
 	buffers frame
 	senders [batchSize]int
@@ -47,6 +48,11 @@ type round struct {
 // costs nearly as much as one that does; so only a node that keeps sending is read several times.
 func (r *round) take(events []unix.EpollEvent) {
 	woke := r.poller.now()
+	if len(events) < batchSize {
+		r.behind = 0
+	} else if r.behind == 0 {
+		r.behind = woke
+	}
 	for _, e := range events {
 		if e.Fd == timerEvent || r.ports[e.Fd] == nil {
 			continue
@@ -79,6 +85,10 @@ func (r *round) take(events []unix.EpollEvent) {
 			continue
 		}
 		p.taken.Add(1)
+		if r.behind != 0 {
+			// TUN does not say how long a packet has waited to be read, so take the longest that it can have.
+			r.late.add(read - r.behind)
+		}
 		r.route(sent, from, t.frame[:min(t.result, maxFrame)])
 	}
 }
