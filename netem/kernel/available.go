@@ -50,7 +50,7 @@ func Available() error {
 		module string
 		rule   statement
 	}{
-		{"nft_dup_netdev", append(constant(0, 0), copyTo(0)...)},
+		{"nft_dup_netdev", append(constant(0), copyTo(0)...)},
 		{"nft_numgen", sometimes(0, 1, 2)},
 		{"nft_objref", count(counter)},
 	} {

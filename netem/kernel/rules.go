@@ -70,19 +70,19 @@ func newRules(s *space, addrs []netip.Addr) (*rules, error) {
 	}
 
 	r.add(address, header(0, destinationField, 1), keep(0, []byte{0xf0}), equal(0, []byte{0xe0}), goTo(flood))
-	r.add(address, header(0, destinationField, 4), lookUp(r.ports, 0), store(expr.MetaKeyMARK, 0), goTo(enter))
+	r.add(address, header(0, destinationField, 4), lookUp(r.ports), store(expr.MetaKeyMARK, 0), goTo(enter))
 
 	var ports []nftables.SetElement
 	for node, addr := range addrs {
 		ports = append(ports, nftables.SetElement{Key: addr.AsSlice(), Val: words(portIndex(node))})
-		r.add(flood, constant(0, portIndex(node)), store(expr.MetaKeyMARK, 0),
+		r.add(flood, constant(portIndex(node)), store(expr.MetaKeyMARK, 0),
 			r.route(), header(hopsWord+1, ttlField, 1), absent(r.tooFar, hopsWord),
-			constant(0, copiesIndex), copyTo(0))
+			constant(copiesIndex), copyTo(0))
 	}
 	r.add(r.hook(copies), goTo(enter))
 
 	r.add(enter, count(counter))
-	r.add(enter, header(0, sourceField, 4), lookUp(r.rows, 0), load(1, expr.MetaKeyMARK), lookUp(r.cuts, 0), drop())
+	r.add(enter, header(0, sourceField, 4), lookUp(r.rows), load(1, expr.MetaKeyMARK), lookUp(r.cuts), drop())
 	r.onward(enter, 0)
 
 	if err := each(s.tables.SetAddElements, r.ports, ports); err != nil {
@@ -105,7 +105,7 @@ func (r route) encode() []byte {
 
 // route looks up the packet's route.
 func (r *rules) route() statement {
-	return slices.Concat(header(0, sourceField, 4), load(1, expr.MetaKeyMARK), lookUp(r.routes, 0))
+	return slices.Concat(header(0, sourceField, 4), load(1, expr.MetaKeyMARK), lookUp(r.routes))
 }
 
 // enqueue sends the packet to the queue whose ID is in a word.
@@ -135,7 +135,7 @@ func (r *rules) resume(device string, after stage) error {
 func (r *rules) admit(node int, uplink queueID) error {
 	next := goTo(address)
 	if uplink != 0 {
-		next = slices.Concat(constant(0, uint32(uplink)), enqueue(0))
+		next = slices.Concat(constant(uint32(uplink)), enqueue(0))
 	}
 	r.add(r.hook(portName(node)),
 		load(0, expr.MetaKeyPROTOCOL), equal(0, binary.BigEndian.AppendUint16(nil, unix.ETH_P_IP)),

@@ -43,8 +43,9 @@ func store(key expr.MetaKey, from word) statement {
 	return statement{&expr.Meta{Key: key, SourceRegister: true, Register: from.register()}}
 }
 
-func constant(into word, value uint32) statement {
-	return statement{&expr.Immediate{Register: into.register(), Data: words(value)}}
+// constant puts a value in the first word.
+func constant(value uint32) statement {
+	return statement{&expr.Immediate{Register: word(0).register(), Data: words(value)}}
 }
 
 // keep clears the bits that are not in the mask.
@@ -68,8 +69,9 @@ func sometimes(scratch word, times, outOf uint32) statement {
 	}, compare(scratch, expr.CmpOpLt, binary.BigEndian.AppendUint32(nil, times))...)
 }
 
-// lookUp matches if the key that starts at a word is in the set. A map's value takes the key's place.
-func lookUp(set *nftables.Set, key word) statement {
+// lookUp matches if the key that starts at the first word is in the set. A map's value takes the key's place.
+func lookUp(set *nftables.Set) statement {
+	const key word = 0
 	return statement{&expr.Lookup{SetName: set.Name, SetID: set.ID, SourceRegister: key.register(), DestRegister: key.register(), IsDestRegSet: set.IsMap}}
 }
 

@@ -159,7 +159,7 @@ func BenchmarkMesh(b *testing.B) {
 
 // pour keeps a TCP connection full, and returns the megabits that it delivered in each second.
 func (c contender) pour(seconds int) []float64 {
-	client, server := c.connect(0, 1)
+	client, server := c.connect()
 	defer client.Close()
 	defer server.Close()
 	go func() {
@@ -197,12 +197,12 @@ func BenchmarkTCP(b *testing.B) {
 }
 
 // BenchmarkTCPUnderRate runs one stream for 30 s over a limited link with a 100 ms round trip. It gives
-// the payload's share of the rate over all that time, and the highest share from the start to any second.
+// the payload's share of the rate over all that time, and in the best second.
 func BenchmarkTCPUnderRate(b *testing.B) {
 	for _, rate := range []float64{10, 100} {
 		b.Run(fmt.Sprintf("rate=%vMbit", rate), func(b *testing.B) {
 			megabits := startSwitch(b, 2, switchSpec{Profile: netem.Profile{Delay: 50 * ms, Rate: int64(rate * 1e6)}}).pour(30)
-			b.Log(megabits)
+			b.Logf("Mbit in each second: %.1f", megabits)
 			report(b, map[string]float64{"%-of-rate": 100 * mean(megabits) / rate, "%-in-best-second": 100 * slices.Max(megabits) / rate})
 		})
 	}

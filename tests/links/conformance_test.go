@@ -97,7 +97,7 @@ func TestEachDirectionHasItsOwnDelay(t *testing.T) {
 	trips := r.probe(patience, slices.Repeat([][2]int{{0, 1}}, 20)...)
 	assert.GreaterOrEqual(t, slices.Min(trips), there+back-early, "ICMP")
 	start := time.Now()
-	r.connect(0, 1)
+	r.connect()
 	assert.GreaterOrEqual(t, time.Since(start), 2*there+back-early, "a TCP handshake")
 	assert.GreaterOrEqual(t, r.links.Stats().Packets, uint64(80))
 	assert.Less(t, r.links.Stats().Packets, uint64(10), "the count starts afresh")
@@ -208,7 +208,7 @@ func (r *rig) udpChecksumErrors(node int) int {
 
 func TestTCPSurvivesEveryImpairment(t *testing.T) {
 	r := witnessed(t, uniform(2, 2*ms))
-	client, server := r.connect(0, 1)
+	client, server := r.connect()
 	r.shape(netem.Profile{Jitter: ms, Loss: 0.01, Duplicate: 0.02, Reorder: 0.02, Corrupt: 0.01})
 	r.transfer(client, server, noise(1<<20))
 }
@@ -244,7 +244,7 @@ func TestRateHasABoundedQueue(t *testing.T) {
 func TestTCPFillsARate(t *testing.T) {
 	r := witnessed(t, uniform(2, 10*ms))
 	r.shape(netem.Profile{Rate: slow})
-	client, server := r.connect(0, 1)
+	client, server := r.connect()
 	atBest(t, 1500*ms, func() time.Duration {
 		took := r.transfer(client, server, noise(slow/8))
 		require.GreaterOrEqual(t, took, time.Second)
@@ -360,7 +360,7 @@ func TestPacketsUnderWayKeepTheirFate(t *testing.T) {
 func TestChangesLoseNoPacket(t *testing.T) {
 	r := witnessed(t, uniform(2, 5*ms))
 	sender, receiver := r.socket(0, 0), r.socket(1, 0)
-	client, server := r.connect(0, 1)
+	client, server := r.connect()
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
@@ -377,7 +377,7 @@ func TestChangesLoseNoPacket(t *testing.T) {
 
 func TestADetachedNodeFallsSilentAndComesBack(t *testing.T) {
 	r := witnessed(t, uniform(2, 5*ms))
-	client, server := r.connect(0, 1)
+	client, server := r.connect()
 	require.NoError(t, r.links.Detach(1))
 	require.NoError(t, r.links.Detach(1))
 	server.Close()

@@ -123,8 +123,9 @@ func (r *rig) probe(wait time.Duration, pairs ...[2]int) []time.Duration {
 	return trips
 }
 
-// connect returns both ends of a TCP connection.
-func (r *rig) connect(from, to int) (client, server net.Conn) {
+// connect returns both ends of a TCP connection from node 0 to node 1.
+func (r *rig) connect() (client, server net.Conn) {
+	const from, to = 0, 1
 	var listener net.Listener
 	r.in(to, func() (err error) {
 		listener, err = net.Listen("tcp4", netip.AddrPortFrom(r.addrs[to], 0).String())
