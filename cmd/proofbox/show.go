@@ -25,18 +25,19 @@ type show struct {
 	port                       int
 	speed                      float64
 
+	cmd *cobra.Command
 	dir string // the run folder, once there is one
 }
 
 // addShowFlags gives a command the flags of a show.
 func addShowFlags(cmd *cobra.Command, watch bool) *show {
-	s, flags := &show{}, cmd.Flags()
+	s, flags := &show{cmd: cmd}, cmd.Flags()
 	flags.BoolVar(&s.watch, "watch", watch, "serve a live view on this machine, and print its address")
 	flags.IntVar(&s.port, "port", 0, "the live view's port (default: any free one)")
 	flags.BoolVar(&s.pause, "pause", false, "wait for Enter before each step")
 	flags.BoolVar(&s.stay, "stay", false, "keep the lab up after the last step, until Enter or Ctrl-C")
 	flags.Float64Var(&s.speed, "speed", 0, "play the simulator at so many lab seconds a second (default: as fast as it goes)")
-	flags.BoolVar(&s.report, "report", true, "leave "+report.File+" in the run folder")
+	flags.BoolVar(&s.report, "report", false, "leave "+report.File+" in the run folder (default: in containers, or if watched)")
 	return s
 }
 
@@ -59,6 +60,9 @@ func (s *show) run(ctx context.Context, c *console.Console, file *topologies.Fil
 	planned := cfg.Hooks.Planned
 	cfg.Hooks.Planned = func(dir string, result *record.Result, warnings []string) {
 		planned(dir, result, warnings)
+		if !s.cmd.Flags().Changed("report") { // reading its folder back would be a good part of a simulation's time
+			s.report = view != nil || result.Runtime != orchestrator.Sim
+		}
 		if s.dir = dir; view != nil {
 			view.Follow(dir)
 			c.Printf("watch it at %s", view.URL)
@@ -112,7 +116,10 @@ var enters = sync.OnceValue(func() <-chan struct{} {
 
 // leaveReport writes the report of a run that has ended.
 func (s *show) leaveReport(c *console.Console) error {
-	if !s.report || s.dir == "" {
+	if s.dir == "" {
+		return nil
+	} else if !s.report {
+		c.Printf("to see it: proofbox report %s", s.dir)
 		return nil
 	}
 	path := filepath.Join(s.dir, report.File)

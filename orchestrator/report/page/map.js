@@ -47,11 +47,11 @@ function drawLink(fault, from, via, to) {
 // stop numbers a node on a route.
 const stop = ([cx, cy], n) => svg('g', {}, svg('circle', {cx, cy, r: 7, fill: '#1c2430', stroke: '#fff'}), label([cx, cy], n, 'hop'));
 
-// placeNames sets each name at the first place around its point that no earlier name has taken.
-function placeNames(names, width, away) {
-  const taken = names.map(({point: [x, y]}) => ({x, y, half: 4}));
+// placeNames sets each name at the first place around its point that hides no earlier name, nor any of some points.
+function placeNames(names, clear, width, away) {
+  const taken = [...clear, ...names.map(name => name.point)].map(([x, y]) => ({x, y, half: 6}));
   return names.map(({point, text, kind}) => {
-    const half = text.length * 3.6, x = Math.max(half, Math.min(width - half, point[0]));
+    const half = text.length * 4, x = Math.max(half, Math.min(width - half, point[0]));
     const places = [0, 14, 28, 42].flatMap(more => [point[1] - away - more, point[1] + away + more]);
     const y = places.find(y => y > 7 && !taken.some(t => Math.abs(t.x - x) < t.half + half && Math.abs(t.y - y) < 13)) ?? places[0];
     taken.push({x, y, half});
@@ -75,7 +75,7 @@ function drawMap(scene, {moment, faults, routes}) {
     path.forEach((node, n) => parts.push(stop(points[node], n)));
   }
   scene.nodes.forEach((node, i) => few && marks[moment.marks[i]] && !names.has(i) && names.set(i, {point: points[i], text: node.name}));
-  byId('on-map').replaceChildren(...parts, ...placeNames([...names.values()], width, routes.length ? 21 : r + 10));
+  byId('on-map').replaceChildren(...parts, ...placeNames([...names.values()], routes.flatMap(route => route.path.map(node => points[node])), width, routes.length ? 21 : r + 10));
 }
 
 function nameAndSite(scene, node) {

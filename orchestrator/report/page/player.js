@@ -21,7 +21,8 @@ function headline({moment, faults, owned}) {
   else words.push(`${plural([...'oABCDE'].reduce((sum, mark) => sum + (moment.tally[mark] ?? 0), 0), 'node')} running`);
   if (owned.length) words.push(`key ${owned[0].owns} has ${owned.length < 8 ? plural(owned.length, 'owner') : 'many owners'}`);
   else if (faults.length) words.push(faults.at(-1).text);
-  return words.join(' · ');
+  else words.push(troubles(moment));
+  return words.filter(Boolean).join(' · ');
 }
 
 // draw shows the present position, with nodes moved by some share of their way.

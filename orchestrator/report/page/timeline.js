@@ -29,6 +29,7 @@ class Timeline {
 }
 
 const hasPassed = (then, now) => then.step < now.step || then.step === now.step && then.at <= now.at;
+const troubles = ({tally}) => [...'kzl'].filter(mark => tally[mark]).map(mark => `${tally[mark]} ${marks[mark].words}`).join(', ');
 const seconds = at => `${at.toFixed(1)} s`;
 
 function drawLanes(scene, timeline) {
@@ -52,7 +53,7 @@ function drawLanes(scene, timeline) {
     row.until = to;
   }
   for (const row of rows) lane('network', row.bands);
-  lane('nodes', spells(m => [...'kzl'].filter(mark => m.tally[mark]).map(mark => `${m.tally[mark]} ${marks[mark].words}`).join(', '), () => 'down'));
+  lane('nodes', spells(troubles, () => 'down'));
   for (const [name, batches] of Map.groupBy(scene.work ?? [], w => w.name)) {
     lane(name, batches.flatMap(({step, stretches}) => stretches.map((s, i) => {
       const from = i ? timeline.position({step, at: s.from}) : edges[step] ?? 0, to = stretches[i + 1] ? timeline.position({step, at: s.to}) : edges[step + 1] ?? 1;
