@@ -30,17 +30,16 @@ func Main(overlays ...*machine.Overlay) {
 		log.Fatal(err)
 	}
 	listener.Close()
-	log.Fatal(serve(lab, Port, overlays))
+	log.Fatal(serve(lab, overlays))
 }
 
 // serve carries out a lab's requests until it goes, or a request to start fails.
-func serve(lab io.ReadWriter, port uint16, overlays []*machine.Overlay) error {
-	w := newWorld(lab, port)
-	defer w.close()
+func serve(lab io.ReadWriter, overlays []*machine.Overlay) error {
+	w := newWorld(lab)
 	for requests := json.NewDecoder(lab); ; {
 		var r control.Request
 		if err := requests.Decode(&r); err != nil {
-			return fmt.Errorf("the lab has gone: %w", err)
+			return fmt.Errorf("reading the lab's requests: %w", err)
 		}
 		if err := w.handle(r, overlays); err != nil {
 			return err

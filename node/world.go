@@ -27,18 +27,16 @@ const receiveBuffer = 4 << 20
 // world is a machine.World made of one UDP socket and the wall clock.
 type world struct {
 	born   time.Time
-	port   uint16
 	events *json.Encoder
 
 	mu      sync.Mutex // held for every call on the host
 	overlay *machine.Overlay
 	host    *machine.Host
 	socket  *net.UDPConn
-	closed  bool
 }
 
-func newWorld(lab io.Writer, port uint16) *world {
-	return &world{born: time.Now(), port: port, events: json.NewEncoder(lab)}
+func newWorld(lab io.Writer) *world {
+	return &world{born: time.Now(), events: json.NewEncoder(lab)}
 }
 
 func (w *world) start(overlay *machine.Overlay, start control.Start) error {
@@ -46,7 +44,7 @@ func (w *world) start(overlay *machine.Overlay, start control.Start) error {
 	if err != nil {
 		return err
 	}
-	if w.socket, err = net.ListenUDP("udp4", &net.UDPAddr{Port: int(w.port)}); err != nil {
+	if w.socket, err = net.ListenUDP("udp4", &net.UDPAddr{Port: Port}); err != nil {
 		return err
 	}
 	self := start.Self.Addr.IP().As4()
@@ -80,8 +78,8 @@ func (w *world) setOption(set func(fd int) error) error {
 func (w *world) receive() {
 	for datagram := make([]byte, machine.MaxDatagram); ; {
 		n, from, err := w.socket.ReadFromUDPAddrPort(datagram)
-		if errors.Is(err, net.ErrClosed) {
-			return
+		if err != nil {
+			log.Fatal(err)
 		}
 		if m, err := w.overlay.Decode(datagram[:n]); err == nil {
 			w.call(func() { w.host.Receive(control.AddrOf(from.Addr().Unmap()), m) })
@@ -92,17 +90,7 @@ func (w *world) receive() {
 func (w *world) call(f func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.closed {
-		f()
-	}
-}
-
-func (w *world) close() {
-	w.call(func() {
-		if w.closed = true; w.socket != nil {
-			w.socket.Close()
-		}
-	})
+	f()
 }
 
 func (w *world) Now() time.Duration { return time.Since(w.born) }
@@ -115,7 +103,7 @@ func (w *world) Send(to control.Addr, m machine.Message) {
 		log.Print(err)
 		return
 	}
-	_, _ = w.socket.WriteToUDPAddrPort(datagram, netip.AddrPortFrom(to.IP(), w.port)) // a datagram may be lost
+	_, _ = w.socket.WriteToUDPAddrPort(datagram, netip.AddrPortFrom(to.IP(), Port)) // a datagram may be lost
 }
 
 func (w *world) Multicast(ttl int, m machine.Message) {

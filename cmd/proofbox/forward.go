@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/proofbox/proofbox/orchestrator/docker"
 	"github.com/proofbox/proofbox/orchestrator/runtime"
+	"github.com/proofbox/proofbox/topologies"
 )
 
 func forwardCommand() *cobra.Command {
@@ -29,11 +28,11 @@ With no arguments, forward the ports that the lab's file names. With no HOST_POR
 			}
 		}
 		for _, text := range ports {
-			port, err := parsePort(text)
+			host, port, err := topologies.ParsePort(text)
 			if err != nil {
 				return usageError{err}
 			}
-			forward, err := lab.Forward(ctx, node, port)
+			forward, err := lab.Forward(ctx, node, runtime.Port{Host: host, Node: port})
 			if err != nil {
 				return err
 			}
@@ -47,17 +46,4 @@ With no arguments, forward the ports that the lab's file names. With no HOST_POR
 		}
 		return lab.Wait(ctx)
 	})
-}
-
-func parsePort(text string) (runtime.Port, error) {
-	host, node, both := strings.Cut(text, ":")
-	if !both {
-		host, node = "0", text
-	}
-	h, hostErr := strconv.ParseUint(host, 10, 16)
-	n, nodeErr := strconv.ParseUint(node, 10, 16)
-	if hostErr != nil || nodeErr != nil || n == 0 {
-		return runtime.Port{}, fmt.Errorf("%q is not a port such as 80, or a pair such as 8080:80", text)
-	}
-	return runtime.Port{Host: int(h), Node: int(n)}, nil
 }

@@ -181,7 +181,7 @@ func relay(ctx context.Context, e *engine.Engine, lab Summary) (*engine.Pipe, er
 // whose switch has died. It returns the names of all that it removed. progress may be nil.
 func Down(ctx context.Context, name string, progress func(phase string, done, total int)) ([]string, error) {
 	return withEngine(ctx, func(ctx context.Context, e *engine.Engine) ([]string, error) {
-		removed, err := sweep(ctx, e)
+		removed, err := e.Sweep(ctx)
 		if err != nil || slices.Contains(removed, name) || name == "" && len(removed) > 0 {
 			return removed, err
 		}
@@ -202,13 +202,4 @@ func Down(ctx context.Context, name string, progress func(phase string, done, to
 			}
 		})
 	})
-}
-
-// sweep removes what is left of the labs whose switch has died, and names them.
-func sweep(ctx context.Context, e *engine.Engine) ([]string, error) {
-	orphans, err := e.Orphans(ctx)
-	for _, lab := range orphans {
-		err = errors.Join(err, e.Remove(ctx, lab, nil))
-	}
-	return orphans, err
 }

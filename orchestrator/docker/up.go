@@ -51,7 +51,7 @@ func Up(ctx context.Context, spec runtime.Spec) (*Lab, error) {
 }
 
 func (l *Lab) boot(ctx context.Context, spec runtime.Spec) error {
-	if _, err := sweep(ctx, l.engine); err != nil && ctx.Err() != nil {
+	if _, err := l.engine.Sweep(ctx); err != nil && ctx.Err() != nil {
 		return err // otherwise another lab's remains are no reason to fail this one
 	}
 	p, err := prepareBeside(ctx, l.engine, spec, func(ctx context.Context, p *plan.Plan) error {

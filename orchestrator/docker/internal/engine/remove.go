@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -91,24 +92,30 @@ func (e *Engine) RemoveContainer(ctx context.Context, id string) error {
 	}
 }
 
-// removeVolumes passes over volumes that are still in use.
 func (e *Engine) removeVolumes(ctx context.Context, lab string) error {
 	list, err := e.VolumeList(ctx, volume.ListOptions{Filters: labelled(lab)})
 	for _, v := range list.Volumes {
-		if failed := e.VolumeRemove(ctx, v.Name, true); !errdefs.IsConflict(failed) && !errdefs.IsNotFound(failed) {
-			err = errors.Join(err, failed)
-		}
+		err = errors.Join(err, e.removeVolume(ctx, v.Name))
 	}
 	return err
+}
+
+// removeVolume passes over one that is in use.
+func (e *Engine) removeVolume(ctx context.Context, name string) error {
+	if err := e.VolumeRemove(ctx, name, false); !errdefs.IsConflict(err) && !errdefs.IsNotFound(err) {
+		return err
+	}
+	return nil
 }
 
 // neverStarted is the age at which a switch that was created and not started has lost its owner.
 const neverStarted = 2 * time.Minute
 
-// Orphans names the labs whose switch has died. Those that Compose starts are never among them, as
-// their switch may be yet to come.
-func (e *Engine) Orphans(ctx context.Context) ([]string, error) {
-	// Volumes come first: a live lab that has one by now has a switch by the time of the second list.
+// Sweep removes what is left of the labs whose switch has died, and names those that had containers.
+// It passes over labs that Compose starts, whose switch may be yet to come.
+func (e *Engine) Sweep(ctx context.Context) (removed []string, err error) {
+	// Volumes come first: a live lab that has one by now has a switch by the time of the second list,
+	// unless the engine is still creating that switch, in which case the volume is in use.
 	volumes, err := e.VolumeList(ctx, volume.ListOptions{Filters: labelled("")})
 	if err != nil {
 		return nil, err
@@ -117,24 +124,22 @@ func (e *Engine) Orphans(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	alive := map[string]bool{}
-	note := func(labels map[string]string, lives bool) {
-		lab := labels[plan.LabLabel]
-		alive[lab] = alive[lab] || lives || labels[ComposeLabel] != ""
-	}
-	for _, v := range volumes.Volumes {
-		note(v.Labels, false)
-	}
+	alive := map[string]bool{"": true}
 	for _, c := range containers {
 		starting := c.State == container.StateCreated && time.Since(time.Unix(c.Created, 0)) < neverStarted
-		note(c.Labels, IsSwitch(c) && (starting || c.State == container.StateRunning || c.State == container.StatePaused))
+		lives := IsSwitch(c) && (starting || c.State == container.StateRunning || c.State == container.StatePaused)
+		lab := c.Labels[plan.LabLabel]
+		alive[lab] = alive[lab] || lives || c.Labels[ComposeLabel] != ""
 	}
-	var orphans []string
-	for lab, lives := range alive {
-		if !lives && lab != "" {
-			orphans = append(orphans, lab)
+	for _, lab := range slices.Sorted(maps.Keys(alive)) {
+		if !alive[lab] {
+			removed, err = append(removed, lab), errors.Join(err, e.Remove(ctx, lab, nil))
 		}
 	}
-	slices.Sort(orphans)
-	return orphans, nil
+	for _, v := range volumes.Volumes {
+		if _, seen := alive[v.Labels[plan.LabLabel]]; !seen && v.Labels[ComposeLabel] == "" {
+			err = errors.Join(err, e.removeVolume(ctx, v.Name))
+		}
+	}
+	return removed, err
 }

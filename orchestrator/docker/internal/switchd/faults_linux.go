@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -27,9 +28,12 @@ func (l *lab) change(numbers []int, mark func(*life) bool) ([]*life, error) {
 	nodes, err := l.pick(numbers...)
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if i := slices.IndexFunc(nodes, func(n *node) bool { return n.life != nil && !n.life.ready }); i >= 0 {
+		return nil, fmt.Errorf("%s is still starting", nodes[i].name)
+	}
 	var lives []*life
 	for _, n := range nodes {
-		if n.life != nil && n.life.ready && mark(n.life) {
+		if n.life != nil && mark(n.life) {
 			lives = append(lives, n.life)
 		}
 	}

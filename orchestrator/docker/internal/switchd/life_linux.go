@@ -48,12 +48,17 @@ type exit struct {
 	outside     bool // someone other than the lab stopped it
 }
 
+// killedStatus is what the engine reports for SIGKILL.
+const killedStatus = 128 + 9
+
 func (e exit) Error() string {
 	switch {
 	case e.outside:
 		return "its container was stopped or removed from outside the lab"
-	case e.outOfMemory:
+	case e.status == killedStatus && e.outOfMemory:
 		return "it ran out of memory"
+	case e.status == killedStatus:
+		return "it was killed, perhaps for lack of memory"
 	}
 	return fmt.Sprintf("it exited with status %d", e.status)
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -24,6 +25,9 @@ const ownerWait = 10 * time.Second
 
 // Main runs a switch. With no arguments it serves its owner on stdio; with one, it boots the plan in that file.
 func Main(stdio io.ReadWriteCloser, args []string) error {
+	// The engine takes the first thread's namespaces for the container's, so no other goroutine may
+	// carry that thread into a node.
+	runtime.LockOSThread()
 	signal.Ignore(syscall.SIGPIPE) // the owner's end must not be the switch's
 	stopped, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
