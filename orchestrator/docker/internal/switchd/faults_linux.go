@@ -54,7 +54,7 @@ func each(lives []*life, f func(*life) error) error {
 	return group.Wait()
 }
 
-// kill unplugs nodes before it ends them, so that their kernels' goodbyes reach nobody. A node that is
+// kill cuts nodes off before it ends them, so that their kernels' goodbyes reach nobody. A node that is
 // sent a signal keeps its link until it has ended, to say its own.
 func (l *lab) kill(_ context.Context, ask calls.Killing) error {
 	signal, err := parseSignal(cmp.Or(ask.How.Signal, "KILL"))
@@ -63,14 +63,13 @@ func (l *lab) kill(_ context.Context, ask calls.Killing) error {
 	}
 	lives, err := l.change(ask.Nodes, func(life *life) bool {
 		life.killed, life.resets = true, ask.How.Reset
-		if signal == syscall.SIGKILL && !life.resets {
-			l.unplug(life.node)
-		}
+		life.node.muted = signal == syscall.SIGKILL && !life.resets
 		return true
 	})
 	if err != nil {
 		return err
 	}
+	l.silence()
 	// A frozen process takes its signal on waking, before it can do anything else.
 	for _, life := range lives {
 		_ = life.process.Signal(signal) // it may have ended already
@@ -95,10 +94,9 @@ func (l *lab) awaitEnd(life *life) error {
 		return nil
 	}
 	l.mu.Lock()
-	if !life.resets && life.node.life == life {
-		l.unplug(life.node)
-	}
+	life.node.muted = !life.resets
 	l.mu.Unlock()
+	l.silence()
 	_ = life.process.Kill()
 	if pause(life.running, engineWait) {
 		return fmt.Errorf("the engine has not seen it end %v after it was killed", engineWait)
@@ -134,7 +132,7 @@ func (l *lab) setFrozen(nodes []int, frozen bool, apply func(ctx context.Context
 	if err != nil || len(lives) == 0 {
 		return err
 	}
-	l.silenceFrozen()
+	l.silence()
 	return cmp.Or(each(lives, func(life *life) error {
 		err := l.work(life.running, func(ctx context.Context) error { return apply(ctx, life.container) })
 		if err != nil { // it may be ending, as under cgroup v2 a frozen process can be killed
@@ -144,16 +142,17 @@ func (l *lab) setFrozen(nodes []int, frozen bool, apply func(ctx context.Context
 	}), context.Cause(l.alive))
 }
 
-func (l *lab) silenceFrozen() {
-	err := l.links.silence(func() (frozen []int) {
+// silence cuts off exactly the nodes that are frozen or muted.
+func (l *lab) silence() {
+	err := l.links.silence(func() (silent []int) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		for _, n := range l.nodes {
-			if n.life != nil && n.life.frozen {
-				frozen = append(frozen, n.index)
+			if n.muted || n.life != nil && n.life.frozen {
+				silent = append(silent, n.index)
 			}
 		}
-		return frozen
+		return silent
 	})
 	if err != nil {
 		l.fail(err)

@@ -56,12 +56,14 @@ type node struct {
 	started       chan struct{} // closed when its program first runs
 	becomeStarted func()
 	offered       chan string // a container that Compose has started for it
+	unplugging    sync.WaitGroup
 
 	// Under the lab's lock:
 	spec       runtime.Node
 	image      plan.Image
 	life       *life
 	containers []string // oldest first; the earlier ones are kept for their logs
+	muted      bool     // it was killed, and nothing may get out of it until it is wired again
 	ns         *os.File // while it is plugged in, which after a kill with resets is longer than it lives
 }
 

@@ -157,7 +157,7 @@ func (l *lab) bury(life *life) {
 		l.unplug(life.node)
 	}
 	if life.frozen {
-		go l.silenceFrozen()
+		go l.silence()
 	}
 	life.stop(life.exit)
 }

@@ -29,7 +29,7 @@ type links struct {
 
 	mu      sync.Mutex
 	faults  []netem.Fault
-	frozen  []int
+	silent  []int
 	model   *netem.Model
 	stalled time.Duration // the machine's CPU pressure so far,
 	since   time.Time     // and when it was read
@@ -79,23 +79,23 @@ func (l *lab) setFaults(_ context.Context, faults []netem.Fault) error {
 	return k.apply()
 }
 
-// silence cuts off the nodes that frozen returns, in place of those before. It asks under its own lock,
+// silence cuts off the nodes that silent returns, in place of those before. It asks under its own lock,
 // so that of two calls the later one has the later answer.
-func (k *links) silence(frozen func() []int) error {
+func (k *links) silence(silent func() []int) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.frozen = frozen()
+	k.silent = silent()
 	return k.apply()
 }
 
 func (k *links) apply() error {
 	faults := k.faults
-	if len(k.frozen) > 0 {
+	if len(k.silent) > 0 {
 		everyone := make([]int, len(k.addrs))
 		for i := range everyone {
 			everyone[i] = i
 		}
-		faults = append(slices.Clip(faults), netem.Fault{From: k.frozen, To: everyone, Cut: true})
+		faults = append(slices.Clip(faults), netem.Fault{From: k.silent, To: everyone, Cut: true})
 	}
 	k.model = k.whole.With(faults)
 	return k.SetModel(k.model)

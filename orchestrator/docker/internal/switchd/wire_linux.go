@@ -56,27 +56,34 @@ func (l *lab) plug(life *life, process *os.Process, ns *os.File) error {
 	life.pid, life.process = process.Pid, process
 	l.mu.Unlock()
 
+	n.unplugging.Wait()
 	err := l.links.Attach(n.index, ns)
 
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	if n.ns = ns; n.life != life {
 		l.unplug(n)
+	}
+	wasMuted := n.muted
+	n.muted = false
+	l.mu.Unlock()
+	if wasMuted {
+		l.silence()
 	}
 	return err
 }
 
-// unplug silences a node. The lab's lock is held.
+// unplug begins to take a node's link away, which takes the kernel some milliseconds. The lab's lock is held.
 func (l *lab) unplug(n *node) {
-	if n.ns == nil || l.alive.Err() != nil {
+	ns := n.ns
+	if n.ns = nil; ns == nil || l.alive.Err() != nil {
 		return
 	}
-	if err := l.links.Detach(n.index); err != nil {
-		go l.fail(fmt.Errorf("unplugging %s: %w", n.name, err))
-	}
-	// Closing a namespace waits for nothing: the kernel takes it apart later.
-	n.ns.Close()
-	n.ns = nil
+	n.unplugging.Go(func() {
+		defer ns.Close()
+		if err := l.links.Detach(n.index); err != nil {
+			l.fail(fmt.Errorf("unplugging %s: %w", n.name, err))
+		}
+	})
 }
 
 // enter runs f in a node's network namespace.

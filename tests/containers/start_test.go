@@ -1,0 +1,108 @@
+package containers
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/client"
+	"golang.org/x/sync/errgroup"
+)
+
+func lab(nodes int) string {
+	return fmt.Sprintf("seed = 1\n[network]\nmodel = \"internet\"\n[[group]]\nname = \"n\"\nrun = \"pastry\"\ncount = %d\n", nodes)
+}
+
+// up starts a lab that stays, and returns its name and how long it took until every node ran and was wired.
+func (u *user) up() (name string, seconds float64) {
+	var result struct {
+		Lab       string
+		UpSeconds float64 `json:"up_seconds"`
+	}
+	ok(u, json.Unmarshal([]byte(u.run("up", u.file(), "--json")), &result))
+	return result.Lab, result.UpSeconds
+}
+
+// BenchmarkStartBesideBridge starts 300 wired nodes, and then the same program in 300 containers on a
+// Docker bridge, with 8 workers and no shaping.
+func BenchmarkStartBesideBridge(b *testing.B) {
+	const nodes = 300
+	u := newUser(b, lab(nodes))
+	engine, err := client.NewClientWithOpts(client.WithHost(docker(b, "context", "inspect", "-f", "{{.Endpoints.docker.Host}}")), client.WithAPIVersionNegotiation())
+	ok(b, err)
+	defer engine.Close()
+	for b.Loop() {
+		name, ours := u.up()
+		node, err := engine.ContainerInspect(b.Context(), name+".n-1")
+		ok(b, err)
+		began := time.Now()
+		u.run("down", name)
+		b.ReportMetric(time.Since(began).Seconds(), "down-s")
+
+		theirs := startOnBridge(b, engine, u.stem, nodes, container.Config{Image: node.Image, Entrypoint: node.Config.Entrypoint, Env: node.Config.Env})
+		b.ReportMetric(ours, "proofbox-s")
+		b.ReportMetric(theirs.Seconds(), "bridge-s")
+		b.ReportMetric(theirs.Seconds()/ours, "times-as-fast")
+	}
+}
+
+func startOnBridge(b *testing.B, engine *client.Client, bridge string, count int, config container.Config) time.Duration {
+	docker(b, "network", "create", "--internal", bridge)
+	defer docker(b, "network", "rm", bridge)
+	each := func(f func(name string) error) error {
+		var workers errgroup.Group
+		workers.SetLimit(8)
+		for i := range count {
+			workers.Go(func() error { return f(fmt.Sprint(bridge, "-", i)) })
+		}
+		return workers.Wait()
+	}
+	began := time.Now()
+	err := each(func(name string) error {
+		if _, err := engine.ContainerCreate(b.Context(), &config, &container.HostConfig{NetworkMode: container.NetworkMode(bridge)}, nil, nil, name); err != nil {
+			return err
+		}
+		return engine.ContainerStart(b.Context(), name, container.StartOptions{})
+	})
+	took := time.Since(began)
+	ok(b, errors.Join(err, each(func(name string) error {
+		return engine.ContainerRemove(b.Context(), name, container.RemoveOptions{Force: true})
+	})))
+	return took
+}
+
+// BenchmarkMemoryAndKill measures all the memory that the kernel cannot take back from a ring of 100,
+// the engine's and the kernel's own included; and then how long its lab outlives a killed command.
+// The engine must be on this machine, and nothing else should run.
+func BenchmarkMemoryAndKill(b *testing.B) {
+	const nodes = 100
+	u := newUser(b, lab(nodes)+"[[step]]\ndo = \"settle\"\nwithin = \"1m\"\n[[step]]\ndo = \"lookup\"\ncount = 3000\n"+strings.TrimPrefix(long, idle))
+	for b.Loop() {
+		before := heldMemory(b)
+		p, _ := u.hold()
+		b.ReportMetric((heldMemory(b)-before)/nodes, "MB/node")
+		ok(b, p.Process.Kill())
+		began := time.Now()
+		for len(u.labs()) > 0 {
+			time.Sleep(time.Second)
+		}
+		b.ReportMetric(time.Since(began).Seconds(), "s-after-kill")
+	}
+}
+
+func heldMemory(b *testing.B) (megabytes float64) {
+	text, err := os.ReadFile("/proc/meminfo")
+	ok(b, err)
+	for _, match := range regexp.MustCompile(`(?m)^(?:AnonPages|Mapped|Slab|KernelStack|PageTables|Percpu): +(\d+) kB`).FindAllSubmatch(text, -1) {
+		kibibytes, _ := strconv.ParseFloat(string(match[1]), 64)
+		megabytes += kibibytes * 1024 / 1e6
+	}
+	return megabytes
+}
