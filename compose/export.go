@@ -20,7 +20,7 @@ import (
 const FileName = "docker-compose.yml"
 
 // Export writes a project into a folder that is new or empty, with the files that it mounts from there.
-// Both Compose 2 and docker-compose 1.29 start it.
+// It keeps to what both the Compose specification and docker-compose 1.29 accept.
 func Export(dir string, project *types.Project, files map[string][]byte) error {
 	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return &topologies.Error{Path: dir, Err: errors.New("it exists, and is never overwritten; remove it, or choose another folder with --out")}

@@ -211,6 +211,9 @@ func (f *File) hasCompose() bool {
 func (f *File) validateProgram(i int) error {
 	g := &f.Groups[i]
 	for j, port := range g.Ports {
+		if strings.Contains(port, "{{") {
+			continue // a template, which is checked once it is filled in
+		}
 		if host, _, err := ParsePort(port); err != nil {
 			return f.Errorf(at("group", i, "ports", strconv.Itoa(j)), "%w", err)
 		} else if host != 0 && g.Size()+g.Spare > 1 {
