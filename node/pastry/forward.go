@@ -57,6 +57,8 @@ func (n *node) onRoute(from control.Addr, m *Route) {
 	own.Path = append(own.Path, n.self.Addr)
 	if m.Purpose == ToJoin {
 		n.contribute(&own)
+	} else if m.Purpose == ToMeet && m.Marks&Proven != 0 && from == m.Source.Addr {
+		n.scatter(own)
 	}
 	n.advance(&transit{route: &own, since: n.env.Now()})
 }

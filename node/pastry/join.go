@@ -29,9 +29,10 @@ const (
 // joining takes a node from knowing a few addresses to being admitted beside its id.
 type joining struct {
 	n        *node
-	contacts []control.Addr
-	first    bool // it was given no contact
-	epoch    int  // grows with each step, so that the timers of earlier ones do nothing
+	given    []control.Addr
+	contacts []control.Addr // those given, and members heard of since
+	first    bool           // it was given no contact
+	epoch    int            // grows with each step, so that the timers of earlier ones do nothing
 	attempts int
 
 	rounds, patience int
@@ -45,7 +46,7 @@ type joining struct {
 }
 
 func (n *node) startJoin(contacts []control.Addr) {
-	n.joining = &joining{n: n, first: len(contacts) == 0}
+	n.joining = &joining{n: n, given: contacts, first: len(contacts) == 0}
 	for _, addr := range contacts {
 		n.joining.addContact(addr)
 	}
@@ -164,16 +165,10 @@ func (j *joining) sample(entries []Entry) {
 func (j *joining) request() {
 	n := j.n
 	j.sent = true
-	gateways := []control.Addr{j.gateway.Addr}
-	if n.routing == secure {
-		gateways = append(gateways, j.contacts...) // one route may meet a liar
-	}
-	for _, addr := range gateways {
-		n.env.Send(addr, &Route{
-			Header: n.header(machine.Join), Purpose: ToJoin, Key: n.self.ID, Source: n.self,
-			Attempt: uint8(min(j.attempts, maxAttempts)), Path: []control.Addr{n.self.Addr},
-		})
-	}
+	n.env.Send(j.gateway.Addr, &Route{
+		Header: n.header(machine.Join), Purpose: ToJoin, Key: n.self.ID, Source: n.self,
+		Attempt: uint8(min(j.attempts, maxAttempts)), Path: []control.Addr{n.self.Addr},
+	})
 	j.addContact(j.gateway.Addr)
 	j.attempts++
 	j.then(admitWithin+time.Duration(min(j.attempts-1, 10))*time.Second, j.restart)
@@ -222,6 +217,9 @@ func (n *node) finishJoin() {
 	if len(n.leaves.all) == 0 {
 		n.joining.restart()
 		return
+	}
+	if n.routing == secure {
+		n.confirmPlace(n.joining.given)
 	}
 	n.becomeReady()
 	n.improve(machine.Join)

@@ -177,7 +177,7 @@ const (
 	Numeric     Mark = 1 << iota // it has left prefix routing, and now only gets numerically closer
 	Rare                         // it has used rule 3
 	Constrained                  // it goes by constrained tables
-	Proven                       // its answer must be signed, and list the root's leaves
+	Proven                       // its answer must be signed and list the root's leaves; or, to meet, it is to be copied
 )
 
 // Route is a message on its way to a key.

@@ -101,7 +101,7 @@ func (n *node) Receive(from control.Addr, datagram machine.Message) {
 
 // heardFrom learns what any message tells of its sender.
 func (n *node) heardFrom(from control.Addr, h *Header) {
-	if h.Phase < Joining && n.phase >= Joining {
+	if h.Phase < Joining && n.phase >= Joining && from == h.From.Addr {
 		n.restarted(h.From)
 	}
 	if h.Phase != Ready {

@@ -65,10 +65,10 @@ func (o *options) setters() map[string]setter {
 		"join":              word(&o.join, joinRow, joinPath, joinFull),
 		"proximity":         word(&o.proximity, byPing, byModel),
 		"routing":           word(&o.routing, deterministic, randomised, secure),
-		"repair":            flag(&o.repair),
-		"maintenance":       flag(&o.maintenance),
+		"repair":            onOff(&o.repair),
+		"maintenance":       onOff(&o.maintenance),
 		"rejoin":            words(&o.rejoin, byMulticast, byRemembered),
-		"replica_heuristic": flag(&o.heuristic),
+		"replica_heuristic": onOff(&o.heuristic),
 	}
 }
 
@@ -112,7 +112,7 @@ func number(into *int, least, most int) setter {
 	}
 }
 
-func flag(into *bool) setter {
+func onOff(into *bool) setter {
 	return func(raw json.RawMessage) error {
 		if json.Unmarshal(raw, into) != nil {
 			return errors.New("must be true or false")

@@ -100,32 +100,27 @@ func (n *node) weigh(l *lookup, m *Answer) {
 	}
 }
 
-// quorum gives this stage's test: how many must vouch, and within what distance of the key.
-func (n *node) quorum(p *proof) (count int, radius float64) {
-	radius = n.leaves.gap() * float64(n.leafSet) / 2
-	if p.stage == byOneRoute {
-		return n.leafSet, 2 * sparsest * radius
-	}
-	return n.leafSet / 2, radius
-}
-
-// passes is the density test, on ids that vouch for a root or may do so.
+// passes is the density test, on ids that vouch for the best answer or may do so.
 func (n *node) passes(l *lookup, ids []ID) bool {
-	count, radius := n.quorum(l.proof)
-	var above, below float64
+	key, half := l.route.Key, n.leafSet/2
+	own := n.leaves.gap() * float64(n.leafSet) // the width of this node's leaf set
+	var above, below []float64
 	for _, id := range ids {
-		d := id.distance(l.route.Key).share()
-		switch {
-		case d > radius:
-			continue
-		case id.above(l.route.Key):
-			above = max(above, d)
+		switch d := id.distance(key).share(); {
+		case !l.proof.best.From.ID.Closer(key, id):
+			return false
+		case l.proof.stage != byOneRoute && d > own/2:
+		case id.above(key):
+			above = append(above, d)
 		default:
-			below = max(below, d)
+			below = append(below, d)
 		}
-		count--
 	}
-	return count <= 0 && (l.proof.stage != byOneRoute || above+below <= radius)
+	if l.proof.stage != byOneRoute {
+		return len(above)+len(below) >= half
+	}
+	// Half must lie on each side, or liars could choose whichever stretch of theirs is densest.
+	return len(above) >= half && len(below) >= half && slices.Max(above)+slices.Max(below) <= sparsest*own
 }
 
 // canvass asks the best answer's leaves to vouch for it, if they could pass the test. A liar cannot
@@ -156,6 +151,25 @@ func (n *node) canvass(l *lookup) {
 				n.env.Send(leaf.Addr, m)
 			}
 		}
+	}
+}
+
+// confirmPlace guards a joiner against having been admitted by liars, who would name no honest leaf.
+// Each contact sends copies toward its id, and an honest node there greets it. One honest contact is enough.
+func (n *node) confirmPlace(contacts []control.Addr) {
+	for _, addr := range contacts {
+		n.env.Send(addr, &Route{
+			Header: n.header(machine.Join), Purpose: ToMeet, Marks: Proven,
+			Key: n.self.ID, Source: n.self, Path: []control.Addr{n.self.Addr},
+		})
+	}
+}
+
+// scatter sends copies of a joiner's request through every other leaf.
+func (n *node) scatter(m Route) {
+	m.Marks = Constrained
+	for i := 0; i < len(n.leaves.all); i += 2 {
+		n.pass(n.start(m), n.leaves.all[i].Entry, 0)
 	}
 }
 

@@ -1,0 +1,219 @@
+package pastry
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/proofbox/proofbox/netem"
+	"github.com/proofbox/proofbox/node/control"
+)
+
+// defends plays a history with a defence and with it taken away. It must do harm only without.
+func defends(t *testing.T, harmed func(defended bool) bool) {
+	t.Helper()
+	if harmed(true) {
+		t.Error("the defence fails")
+	}
+	if !harmed(false) {
+		t.Error("no harm comes without the defence, so this test shows nothing")
+	}
+}
+
+func TestOneJoinerAtATimeGivesNoKeyTwoOwners(t *testing.T) {
+	defends(t, func(defended bool) (twoOwners bool) {
+		r := newRing(t, 300, `"leaf_set": 2`)
+		if !defended {
+			r.before = func(n *node) {
+				for i := range n.leaves.all {
+					n.leaves.all[i].ready = true
+				}
+				for _, p := range n.probes {
+					p.admit = false
+				}
+			}
+		}
+		r.onReady = func(i int) {
+			for _, other := range r.nodes {
+				if other != nil && other != r.nodes[i] && other.phase == Ready {
+					twoOwners = twoOwners || other.owns(r.ids[i], 1, 0) || r.nodes[i].owns(other.self.ID, 1, 0)
+				}
+			}
+		}
+		r.grow(0, 4, 2*time.Second)
+		r.fault(netem.Fault{From: span(0, 300), To: span(0, 300), OneWay: true, Shape: netem.Profile{Jitter: 50 * time.Millisecond}})
+		for i := 4; i < 300; i++ {
+			r.start(i, i%4)
+		}
+		return !r.settles(time.Minute) || twoOwners
+	})
+}
+
+func TestAWakingNodeDoesNotTrustItsLeafSet(t *testing.T) {
+	defends(t, func(defended bool) bool {
+		r := newRing(t, 41, ``)
+		r.ids[40] = r.ids[0].minus(ID{Hi: 1})
+		r.grow(0, 40, 20*time.Millisecond)
+		r.settle(time.Minute)
+		r.must(r.sim.Freeze(context.Background(), []int{0}))
+		r.run(time.Minute)
+		r.start(40, 1)
+		r.run(time.Minute)
+		if !defended {
+			r.nodes[0].maintenance, r.nodes[0].tickDue = false, 0
+		}
+		op := r.ask(0, control.Request{Do: control.DoLookup, Key: r.ids[40].Wide()})
+		r.must(r.sim.Thaw(context.Background(), []int{0}))
+		r.run(10 * time.Second)
+		return !r.exact(r.live()) || r.done[op].Answer != address(40)
+	})
+}
+
+func TestANodeThatWasCutOffLooksBeforeItAnswers(t *testing.T) {
+	defends(t, func(defended bool) bool {
+		r := settled(t, 30, ``)
+		r.fault(netem.Fault{Sides: [][]int{{0}, span(1, 30)}, Cut: true})
+		r.run(5 * time.Minute)
+		r.fault()
+		if !defended {
+			r.nodes[0].lost = nil
+		}
+		op := r.ask(0, control.Request{Do: control.DoLookup, Key: r.ids[7].Wide()})
+		r.run(10 * time.Second)
+		return r.done[op].Answer != address(7)
+	})
+}
+
+func TestRelaysKeepOneRootWhenNeighboursCannotTalk(t *testing.T) {
+	defends(t, func(defended bool) bool {
+		r := settled(t, 60, ``)
+		r.lose = func(_, _ int, m Message) bool { return !defended && m.Head().To != 0 }
+		var pairs [][2]int
+		for pair := range slices.Chunk(r.live(), 2) {
+			pairs = append(pairs, [2]int(pair))
+		}
+		r.fault(netem.Fault{Pairs: pairs, Cut: true})
+		r.run(time.Minute)
+		return share(r.lookups(500, control.Request{}), atRoot) < 1 || !r.exact(r.live())
+	})
+}
+
+func TestOneNodeOnNeitherSideHoldsARingTogether(t *testing.T) {
+	r := settled(t, 60, ``)
+	r.fault(netem.Fault{Sides: [][]int{span(1, 30), span(30, 60)}, Cut: true})
+	r.run(time.Minute)
+	r.settle(time.Minute)
+	if got := share(r.lookups(300, control.Request{Attempts: 3}), atRoot); got != 1 {
+		t.Errorf("%v reached the root", got)
+	}
+}
+
+func TestANodeThatIsHeardButCannotHearIsNoLeaf(t *testing.T) {
+	r := settled(t, 40, ``)
+	r.fault(netem.Fault{Sides: [][]int{span(0, 20), span(20, 40)}, OneWay: true, Cut: true})
+	r.run(30 * time.Second)
+	for range 120 {
+		r.run(time.Second)
+		low := slices.DeleteFunc(r.live(), func(i int) bool { return i >= 20 })
+		high := slices.DeleteFunc(r.live(), func(i int) bool { return i < 20 })
+		if !r.exact(low) || !r.exact(high) {
+			t.Fatalf("at %v the sides are not two exact rings", r.sim.Now())
+		}
+	}
+}
+
+func TestRestartedNodesGetTheirPlacesBack(t *testing.T) {
+	r := settled(t, 80, ``)
+	r.onReady = func(i int) {
+		if len(r.nodes[i].leaves.all) == 0 {
+			t.Errorf("node %d founded a ring of its own", i)
+		}
+	}
+	for i := range 60 {
+		r.start(i, (i+1)%60) // each contact has restarted too
+	}
+	r.settle(time.Minute)
+}
+
+func TestPatienceKeepsLossFromFeedingRepair(t *testing.T) {
+	repairs := map[bool]uint64{}
+	for _, patient := range []bool{true, false} {
+		r := settled(t, 60, ``)
+		if !patient {
+			r.before = func(n *node) { n.patience, n.patientAt = 0, n.env.Now()+time.Hour }
+		}
+		r.fault(netem.Fault{From: span(0, 60), To: span(0, 60), OneWay: true, Shape: netem.Profile{Loss: 0.4}})
+		r.run(90 * time.Second)
+		repairs[patient] = r.sent().Repair
+	}
+	if repairs[true]*2 > repairs[false] {
+		t.Errorf("%d repair requests with patience, %d without", repairs[true], repairs[false])
+	}
+}
+
+func TestAMergeSpreadsFromManyPoints(t *testing.T) {
+	defends(t, func(defended bool) bool {
+		r := newRing(t, 800, `"leaf_set": 4, "proximity": "model", "maintenance": false`)
+		r.grow(0, 400, 20*time.Millisecond)
+		r.fault(netem.Fault{Sides: [][]int{span(0, 400), span(400, 800)}, Cut: true})
+		r.start(400)
+		for i := 401; i < 800; i++ {
+			r.start(i, 400)
+			r.run(20 * time.Millisecond)
+		}
+		r.run(20 * time.Second)
+		r.fault()
+		r.lose = func(_, _ int, m Message) bool {
+			route, is := m.(*Route)
+			return !defended && is && route.Purpose == ToMeet
+		}
+		r.nodes[0].search(len(searchTTLs) - 1)
+		return !r.settles(8 * time.Second)
+	})
+}
+
+func TestAnIDMustBeCertified(t *testing.T) {
+	defends(t, func(defended bool) bool {
+		r := settled(t, 30, map[bool]string{true: `"routing": "secure"`}[defended])
+		victim, forged := r.nodes[0], Peer{ID: r.ids[0].minus(ID{Lo: 1}), Addr: address(1)}
+		header := Header{From: forged, Phase: Ready, Certificate: r.identity(1).Certificate}
+		victim.Receive(forged.Addr, &Hello{Header: header, Echo: victim.stamp()})
+		return victim.leaves.find(forged) != nil || victim.constrained.slot(forged.ID).index(forged.Addr) >= 0
+	})
+}
+
+func TestAnAnswerMustBeSignedByItsID(t *testing.T) {
+	defends(t, func(defended bool) bool {
+		r := settled(t, 60, map[bool]string{true: `"routing": "secure"`}[defended])
+		source, root, liar := r.nodes[0], r.nodes[1], r.nodes[2]
+		op := r.ask(0, control.Request{Do: control.DoLookup, Key: root.self.ID.Wide()})
+		r.run(0)
+		for nonce := range source.lookups {
+			source.Receive(liar.self.Addr, &Answer{
+				Header: Header{From: Peer{ID: root.self.ID, Addr: liar.self.Addr}, Phase: Ready, Certificate: liar.certificate},
+				Nonce:  nonce, Leaves: root.leaves.members(), Signature: liar.env.Sign(Claim(root.self.ID, root.self.ID, nonce)),
+			})
+		}
+		r.run(10 * time.Second)
+		return r.done[op].Answer != root.self.Addr
+	})
+}
+
+func TestConstrainedSlotsHoldTheClosestToTheirPoints(t *testing.T) {
+	r := settled(t, 300, `"routing": "secure", "maintenance": false`)
+	slots, right := 0, 0
+	for _, n := range r.nodes[:100] {
+		for _, point := range n.points() {
+			row, _ := n.constrained.place(point)
+			if best := r.byDistance(point)[0]; r.ids[best].shared(point, n.b) > row {
+				if slots++; n.constrained.slot(point).index(address(best)) == 0 {
+					right++
+				}
+			}
+		}
+	}
+	if slots == 0 || right < slots*95/100 {
+		t.Errorf("%d of %d slots are right", right, slots)
+	}
+}
