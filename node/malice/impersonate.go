@@ -25,7 +25,7 @@ func (l impostor) Incoming(from control.Addr, m machine.Message) machine.Message
 
 // poseAsRoot answers a lookup, with a true signature and these leaves.
 func (h Honest) poseAsRoot(m *pastry.Route, leaves []pastry.Peer) {
-	answer := &pastry.Answer{Header: h.Header(m.Cause), Nonce: m.Nonce, Path: append(slices.Clip(m.Path), h.Self.Addr), Leaves: leaves}
+	answer := &pastry.Answer{Header: h.Header(m.Cause), Key: m.Key, Nonce: m.Nonce, Path: append(slices.Clip(m.Path), h.Self.Addr), Leaves: leaves}
 	if m.Marks&pastry.Proven != 0 {
 		answer.Signature = h.Env.Sign(pastry.Claim(m.Key, answer.From.ID, m.Nonce))
 	}

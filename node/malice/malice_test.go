@@ -73,9 +73,9 @@ func TestOnlySecureRoutingWithstandsFalseRoots(t *testing.T) {
 }
 
 func TestOnlySecureJoinersEscapeAnEclipse(t *testing.T) {
-	for routing, expect := range map[string]string{"secure": "success >= 0.99", "randomised": "success <= 0.97"} {
+	for routing, expect := range map[string]string{"secure": "success >= 0.99", "randomised": "success <= 0.9"} {
 		t.Run(routing, func(t *testing.T) {
-			attack(t, 200, `proximity = "model", rejoin = [], maintenance = false, routing = "`+routing+`"`, "poison", `
+			attack(t, 200, `proximity = "model", rejoin = [], maintenance = false, routing = "`+routing+`"`, "collude", `
   { do = "join", group = "ring", count = 100 },
   { do = "wait", for = "10s" },
   { do = "lookup", count = 1000, expect = ["`+expect+`"] },`)
@@ -93,7 +93,7 @@ func (p padder) Incoming(from control.Addr, m machine.Message) machine.Message {
 		return m
 	}
 	p.Acknowledge(from, route)
-	answer := &pastry.Answer{Header: p.Header(route.Cause), Nonce: route.Nonce, Path: append(slices.Clip(route.Path), p.Self.Addr)}
+	answer := &pastry.Answer{Header: p.Header(route.Cause), Key: route.Key, Nonce: route.Nonce, Path: append(slices.Clip(route.Path), p.Self.Addr)}
 	answer.Signature = p.Env.Sign(pastry.Claim(route.Key, answer.From.ID, route.Nonce))
 	off := min(answer.From.ID.Hi-route.Key.Hi, route.Key.Hi-answer.From.ID.Hi)
 	for i := range uint64(16) {

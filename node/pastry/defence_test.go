@@ -21,11 +21,14 @@ func defends(t *testing.T, harmed func(defended bool) bool) {
 	}
 }
 
-func TestOneJoinerAtATimeGivesNoKeyTwoOwners(t *testing.T) {
+func TestConcurrentJoinsGiveNoKeyTwoOwners(t *testing.T) {
 	defends(t, func(defended bool) (twoOwners bool) {
-		r := newRing(t, 300, `"leaf_set": 2`)
-		if !defended {
+		r := newRing(t, 150, `"leaf_set": 2, "proximity": "model"`)
+		if !defended { // as published: any number are admitted at once, and none waits for its leaves
 			r.before = func(n *node) {
+				if n.phase == Joining {
+					n.probes = nil
+				}
 				for i := range n.leaves.all {
 					n.leaves.all[i].ready = true
 				}
@@ -42,8 +45,8 @@ func TestOneJoinerAtATimeGivesNoKeyTwoOwners(t *testing.T) {
 			}
 		}
 		r.grow(0, 4, 2*time.Second)
-		r.fault(netem.Fault{From: span(0, 300), To: span(0, 300), OneWay: true, Shape: netem.Profile{Jitter: 50 * time.Millisecond}})
-		for i := 4; i < 300; i++ {
+		r.fault(netem.Fault{From: span(0, 150), To: span(0, 150), OneWay: true, Shape: netem.Profile{Jitter: 50 * time.Millisecond}})
+		for i := 4; i < 150; i++ {
 			r.start(i, i%4)
 		}
 		return !r.settles(time.Minute) || twoOwners
@@ -192,7 +195,7 @@ func TestAnAnswerMustBeSignedByItsID(t *testing.T) {
 		for nonce := range source.lookups {
 			source.Receive(liar.self.Addr, &Answer{
 				Header: Header{From: Peer{ID: root.self.ID, Addr: liar.self.Addr}, Phase: Ready, Certificate: liar.certificate},
-				Nonce:  nonce, Leaves: root.leaves.members(), Signature: liar.env.Sign(Claim(root.self.ID, root.self.ID, nonce)),
+				Key:    root.self.ID, Nonce: nonce, Leaves: root.leaves.members(), Signature: liar.env.Sign(Claim(root.self.ID, root.self.ID, nonce)),
 			})
 		}
 		r.run(10 * time.Second)

@@ -11,7 +11,7 @@ import (
 const (
 	hopSlack = 150 * time.Millisecond
 	maxPath  = 2 * idBits
-	maxSends = 12 // of one message by one node
+	maxSends = 64 // of one message by one node
 	maxHeld  = 1024
 	holdFor  = 20 * time.Second
 )

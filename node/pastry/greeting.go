@@ -19,7 +19,9 @@ const (
 	firstRTT = 2 * time.Second
 )
 
-func (n *node) hello(h Header) *Hello {
+// hello lists the leaves. Those that have missed an answer are left out, so that members check them
+// and do not pass them on; but a joiner must hear of all.
+func (n *node) hello(h Header, toJoiner bool) *Hello {
 	h.Certificate = n.certificate
 	m := &Hello{Header: h, Leaves: n.leaves.peers()}
 	if n.bridged && n.env.Now() < n.bridgeUntil {
@@ -28,6 +30,8 @@ func (n *node) hello(h Header) *Hello {
 	for _, p := range n.probes {
 		if p.candidate && p.firstHand {
 			m.Others = append(m.Others, p.Peer())
+		} else if p.suspect && !toJoiner && n.leaves.find(p.Peer()) != nil {
+			m.Leaves = slices.DeleteFunc(slices.Clone(m.Leaves), func(l Peer) bool { return l.Addr == p.Addr })
 		}
 	}
 	return m
@@ -148,7 +152,7 @@ func (n *node) welcome(from control.Addr, m *Hello, rtt uint32) {
 // answerHello answers a greeting, and greets in return if the sender should become a leaf: that it
 // can be heard does not show that it can hear.
 func (n *node) answerHello(from control.Addr, m *Hello) {
-	answer := n.hello(n.header(m.Cause))
+	answer := n.hello(n.header(m.Cause), m.Phase != Ready)
 	answer.Echo = m.Stamp
 	switch p := n.probeOf(m.From.Addr); {
 	case p != nil && p.candidate:
@@ -193,23 +197,41 @@ func (n *node) checkMissing(m *Hello) {
 	}
 }
 
-// replaceLeaf asks the outermost leaf on one side for its leaves. The nodes adjacent to a lost one
-// greet all their leaves instead: that spreads the news, and uncovers a failure of many at once.
-func (n *node) replaceLeaf(above, adjacent bool) {
-	cause := machine.Repair
-	if n.phase != Ready {
-		cause = machine.Join
-	}
-	far := n.leaves.outermost(above)
-	if adjacent {
-		n.greetLeaves(cause)
-	} else if far != nil {
-		n.greet(probe{Entry: far.Entry, cause: cause})
-	}
-	if far != nil && n.leaves.rank(far.ID) >= n.leaves.reach/2 {
+// spreadLoss is done by the nodes adjacent to a lost one. The first to notice greets all its leaves,
+// which also uncovers a failure of many at once. One that had heard of it tells those behind it, whom
+// the first may not have among its leaves.
+func (n *node) spreadLoss(above, hadHeard bool) {
+	if !hadHeard && n.env.Now() >= n.spreadDue {
+		n.spreadDue = n.env.Now() + tickEvery
+		n.greetLeaves(n.mending())
 		return
 	}
-	// Little is left of this side, so look beyond it.
+	for i := range n.leaves.all {
+		l := &n.leaves.all[i]
+		if n.probeOf(l.Addr) == nil && (!hadHeard || l.ID.above(n.self.ID) != above && n.leaves.rank(l.ID) >= n.leaves.reach/2) {
+			n.send(l.Addr, n.hello(n.header(machine.Other), false))
+		}
+	}
+}
+
+func (n *node) mending() machine.Class {
+	if n.phase == Ready {
+		return machine.Repair
+	}
+	return machine.Join
+}
+
+// replaceLeaf asks the outermost leaf on one side that is answering for its leaves.
+func (n *node) replaceLeaf(above bool) {
+	cause := n.mending()
+	far := n.leaves.outermost(above, n.suspected)
+	if far != nil {
+		n.greet(probe{Entry: far.Entry, cause: cause})
+	}
+	if far != nil {
+		return
+	}
+	// Nothing is left of this side, so look beyond it.
 	beyond := n.state(0, idBits, WithNeighbours)
 	slices.SortFunc(beyond, func(a, b Entry) int { return byCloseness(n.self.ID, a.ID, b.ID) })
 	for _, e := range beyond {

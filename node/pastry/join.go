@@ -22,7 +22,7 @@ const (
 	maxContacts = 12
 
 	descentSteps = 5
-	descentPings = 12
+	descentPings = 8
 	admitWithin  = 3 * time.Second
 )
 
@@ -134,7 +134,7 @@ func (j *joining) descend() {
 		j.request()
 		return
 	}
-	j.n.ask(j.gateway.Addr, machine.Join, 0, idBits, WithNeighbours|FirstsOnly, nil)
+	j.n.send(j.gateway.Addr, j.n.question(machine.Join, 0, idBits, WithNeighbours|FirstsOnly))
 	j.then(hopTimeout(j.gateway.RTT), j.descend)
 }
 
@@ -179,7 +179,7 @@ func (j *joining) request() {
 func (n *node) contribute(m *Route) {
 	hop, last := max(0, len(m.Path)-2), m.Source.ID.shared(n.self.ID, n.b)
 	first, parts := 0, WithNeighbours
-	if n.join == joinRow {
+	if n.join == joinRow || n.join == joinFull && n.proximity == byPing { // the second stage finds better for fewer pings
 		first = min(hop, last)
 	}
 	if hop > 0 && n.join != joinPath {

@@ -112,12 +112,12 @@ func (s *leafSet) next(above bool) *leaf {
 }
 
 // outermost returns the farthest leaf within half a ring above or below, or nil.
-func (s *leafSet) outermost(above bool) (far *leaf) {
+func (s *leafSet) outermost(above bool, except func(control.Addr) bool) (far *leaf) {
 	for i := range min(s.reach, len(s.all)) {
 		if !above {
 			i = len(s.all) - 1 - i
 		}
-		if s.all[i].ID.above(s.self) == above {
+		if s.all[i].ID.above(s.self) == above && !except(s.all[i].Addr) {
 			far = &s.all[i]
 		}
 	}

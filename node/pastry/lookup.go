@@ -84,7 +84,7 @@ func (n *node) launch(l *lookup) {
 
 // answer tells the source of a lookup that this node owns the key.
 func (n *node) answer(m *Route) {
-	answer := Answer{Nonce: m.Nonce, Path: m.Path, Rare: m.Marks&Rare != 0}
+	answer := Answer{Key: m.Key, Nonce: m.Nonce, Path: m.Path, Rare: m.Marks&Rare != 0}
 	if n.repeated(deed{m.Key, m.Nonce, m.Source.Addr, m.Attempt, m.Marks&Proven != 0}) {
 		return // another copy has been answered
 	}
@@ -99,7 +99,7 @@ func (n *node) answer(m *Route) {
 		n.env.Emit(control.Event{Is: control.IsReached, Op: m.Op})
 	}
 	if m.Source == n.self {
-		if l := n.lookups[m.Nonce]; l != nil {
+		if l := n.lookups[m.Nonce]; l != nil && l.route.Key == m.Key {
 			answer.From = n.self
 			n.accept(l, &answer)
 		}
@@ -118,7 +118,7 @@ func (n *node) answer(m *Route) {
 func (n *node) onAnswer(from control.Addr, m *Answer) {
 	n.acknowledge(from, &m.Header, m.Seq)
 	switch l := n.lookups[m.Nonce]; {
-	case l == nil || len(m.Leaves) > maxLeafSet || len(m.Path) > maxPath+2:
+	case l == nil || l.route.Key != m.Key || len(m.Leaves) > maxLeafSet || len(m.Path) > maxPath+2:
 	case l.route.Purpose == ToLocate:
 		n.located(l, m)
 	case l.proof != nil:

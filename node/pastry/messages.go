@@ -133,6 +133,7 @@ type Ask struct {
 	Stamp       Stamp
 	First, Last uint8
 	Parts       Part
+	RTT         uint32 // as in State
 	// Entries are the asker's own, for the receiver to use.
 	Entries []Entry
 }
@@ -141,7 +142,9 @@ type Ask struct {
 type State struct {
 	_ struct{} `cbor:",toarray"`
 	Header
-	Echo    Stamp
+	Echo Stamp
+	// RTT is the round trip to the receiver, if the sender has measured it, which spares the receiver a ping.
+	RTT     uint32
 	Entries []Entry
 }
 
@@ -220,6 +223,7 @@ type Answer struct {
 	_ struct{} `cbor:",toarray"`
 	Header
 	Seq       uint64
+	Key       ID
 	Nonce     uint64
 	Path      []control.Addr
 	Rare      bool

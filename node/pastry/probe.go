@@ -10,7 +10,7 @@ import (
 
 const (
 	probeTries  = 4
-	entryTries  = 3 // for a node that is no leaf, whose loss costs little
+	briefTries  = 2 // where a mistake costs little
 	maxPatience = 4
 	maxProbes   = 4 * maxLeafSet
 	probeSlack  = 400 * time.Millisecond // added to a round trip, for each try
@@ -94,7 +94,7 @@ func (n *node) check(want probe) *probe {
 func (n *node) await(p *probe) {
 	p.tries++
 	wait := probeSlack + roundTrip(p.RTT)
-	if p.tries >= probeTries {
+	if p.tries >= n.triesFor(p) {
 		wait += relaySlack
 	}
 	p.due = n.env.Now() + wait
@@ -104,7 +104,7 @@ func (n *node) await(p *probe) {
 func (n *node) try(p *probe) {
 	write := func(h Header) Message {
 		if p.greeting {
-			hello := n.hello(h)
+			hello := n.hello(h, p.admit)
 			hello.Stamp, hello.Admit = n.stamp(), p.admit
 			return hello
 		}
@@ -117,8 +117,8 @@ func (n *node) try(p *probe) {
 	switch {
 	case p.tries > 1 && n.matters(p):
 		relays := relaysPerTry
-		if p.hearsay && p.tries < probeTries {
-			relays = 0
+		if p.hearsay || p.greeting && !p.candidate {
+			relays = min(relays, max(0, p.tries-2))
 		}
 		n.sendEveryWay(p.Addr, p.cause, relays, write, p.informant, n.anyBridge())
 	case n.detours[p.Addr] != 0:
@@ -131,6 +131,15 @@ func (n *node) try(p *probe) {
 // matters reports whether the leaf set depends on a probe.
 func (n *node) matters(p *probe) bool { return p.candidate || n.leaves.find(p.Peer()) != nil }
 
+// triesFor gives fewer tries to a table entry, and to one that a member knows only by hearsay: if that
+// is alive after all, a beat will show it missing.
+func (n *node) triesFor(p *probe) int {
+	if !n.matters(p) || p.candidate && p.hearsay && !p.firstHand && n.phase == Ready && !n.checking {
+		return briefTries + n.patience/2
+	}
+	return probeTries + n.patience
+}
+
 // sweep tries again where an answer is overdue, and gives up after the last try. It counts tries
 // and not time, so a node that was frozen does not wake to find everyone dead.
 func (n *node) sweep() {
@@ -142,7 +151,7 @@ func (n *node) sweep() {
 		case n.probeOf(p.Addr) != p:
 		case p.candidate && !n.leaves.admits(p.ID):
 			n.close(p)
-		case p.tries >= probeTries+n.patience, p.tries >= entryTries+n.patience && !n.matters(p):
+		case p.tries >= n.triesFor(p):
 			n.lose(p.Peer(), p.candidate)
 		default:
 			p.suspect = true
@@ -166,7 +175,8 @@ func (n *node) close(p *probe) {
 
 // lose forgets a node, and mends the leaf set if it was or should have been in it.
 func (n *node) lose(peer Peer, candidate bool) {
-	n.close(n.probeOf(peer.Addr))
+	p := n.probeOf(peer.Addr)
+	n.close(p)
 	n.dropEntry(peer)
 	delete(n.detours, peer.Addr)
 	if n.bridge == peer.Addr {
@@ -177,12 +187,15 @@ func (n *node) lose(peer Peer, candidate bool) {
 		return
 	}
 	n.remember(peer)
-	adjacent := member && n.leaves.rank(peer.ID) == 0
+	above, adjacent := peer.ID.above(n.self.ID), member && n.leaves.rank(peer.ID) == 0
 	if member {
 		n.leaves.remove(peer.Addr)
 		n.leavesChanged()
 	}
-	n.replaceLeaf(peer.ID.above(n.self.ID), adjacent)
+	if adjacent {
+		n.spreadLoss(above, p != nil && p.hearsay)
+	}
+	n.replaceLeaf(above)
 }
 
 // restarted forgets a node that speaks as one that has not joined.

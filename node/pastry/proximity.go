@@ -2,7 +2,6 @@ package pastry
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/proofbox/proofbox/node/control"
@@ -15,24 +14,15 @@ const (
 	// and as many again for empty slots.
 	measureFor = 10 * time.Second
 	maxPings   = 400
-	// closeNeighbours are asked for their neighbourhoods too; those of the rest would add little.
-	closeNeighbours = 4
-	// settleFor is the wait for answers between the stages of improving a table.
-	settleFor = 700 * time.Millisecond
+	// noise is by how many microseconds two samples of one round trip differ when machines or links are busy.
+	noise = 15000
 )
 
 // measuring keeps the table and the neighbourhood set near.
 type measuring struct {
 	pinged map[control.Addr]bool
-	survey *survey
-}
-
-// survey is the second stage of a join while it lasts.
-type survey struct {
-	cause machine.Class
-	told  map[control.Addr]bool
-	rows  [][]Entry // the first entries, when the questions went out
-	depth int       // with this many digits in common, a node may have nobody else for this one's slot
+	survey *survey // while one lasts
+	noisy  int     // samples that have differed much from an earlier one
 }
 
 func (n *node) ping(addr control.Addr, cause machine.Class) {
@@ -61,6 +51,9 @@ func (n *node) measured(p Peer, rtt uint32) {
 			old, held = near, true
 		}
 		if held {
+			if apart(old.RTT, rtt) > noise {
+				n.noisy++
+			}
 			rtt = revised(old.RTT, rtt)
 		}
 	}
@@ -104,34 +97,46 @@ func (n *node) consider(p Peer, atLeast uint32, cause machine.Class) {
 	if slot[0].Addr == 0 {
 		limit *= 2
 	}
-	if len(n.pinged) >= limit || n.pinged[p.Addr] || slot.bar() != math.MaxUint32 && n.neighbours.index(p.Addr) >= 0 {
-		return
+	if len(n.pinged) < limit && (slot.bar() == math.MaxUint32 || n.neighbours.index(p.Addr) < 0) {
+		n.pingOnce(p.Addr, cause)
 	}
+}
+
+func (n *node) pingOnce(addr control.Addr, cause machine.Class) {
 	if n.pinged == nil {
 		n.pinged = map[control.Addr]bool{}
 		n.env.After(measureFor, func() { n.pinged = nil })
 	}
-	n.pinged[p.Addr] = true
-	n.ping(p.Addr, cause)
+	if !n.pinged[addr] {
+		n.pinged[addr] = true
+		n.ping(addr, cause)
+	}
 }
 
-// considerAll considers the sender of some entries, and them. Each is at least as far away as the
-// difference between its distance from the sender and the sender's from here, if the triangle
-// inequality holds; where it does not, a little nearness is lost.
-func (n *node) considerAll(h *Header, rtt uint32, entries []Entry) {
+// considerAll considers some entries that came from a node so far away. Each is at least as far away as
+// the difference between that and its own distance from the node, if the triangle inequality holds;
+// where it does not, a little nearness is lost. What nobody asked for is worth a ping only for an empty slot.
+func (n *node) considerAll(h *Header, rtt uint32, asked bool, entries []Entry) {
 	rtt = n.distance(h.From.Addr, rtt)
-	if h.Phase == Ready {
-		n.consider(h.From, 0, h.Cause)
-	}
 	for _, e := range entries[:min(len(entries), maxEntries)] {
 		switch {
+		case !asked && n.proximity == byPing && len(n.table.slot(e.ID).filled()) > 0:
 		case rtt != 0 && e.RTT != 0:
 			n.consider(e.Peer(), apart(rtt, e.RTT), h.Cause)
-		case n.phase == Ready && n.survey == nil:
-			n.consider(e.Peer(), math.MaxUint32-1, h.Cause) // unasked for: worth a ping only where there is room
 		default:
 			n.consider(e.Peer(), 0, h.Cause)
 		}
+	}
+}
+
+// considerSender considers a member that has spoken, and may have said how far away it is.
+func (n *node) considerSender(from control.Addr, h *Header, rtt uint32) {
+	switch {
+	case h.Phase != Ready || from != h.From.Addr:
+	case rtt != 0:
+		n.measured(h.From, min(rtt, micros(longestRTT)))
+	default:
+		n.consider(h.From, 0, h.Cause)
 	}
 }
 
@@ -154,8 +159,8 @@ func (n *node) state(first, last int, parts Part) []Entry {
 	return entries[max(0, len(entries)-maxEntries):]
 }
 
-func (n *node) ask(to control.Addr, cause machine.Class, first, last int, parts Part, own []Entry) {
-	n.send(to, &Ask{Header: n.header(cause), Stamp: n.stamp(), First: uint8(first), Last: uint8(last), Parts: parts, Entries: own})
+func (n *node) question(cause machine.Class, first, last int, parts Part) *Ask {
+	return &Ask{Header: n.header(cause), Stamp: n.stamp(), First: uint8(first), Last: uint8(last), Parts: parts}
 }
 
 func (n *node) onAsk(from control.Addr, m *Ask) {
@@ -164,7 +169,8 @@ func (n *node) onAsk(from control.Addr, m *Ask) {
 	}
 	n.reply(from, &m.Header, &State{Header: n.header(m.Cause), Echo: m.Stamp, Entries: n.state(int(m.First), int(m.Last), m.Parts)})
 	if m.Phase == Ready {
-		n.considerAll(&m.Header, 0, m.Entries)
+		n.considerSender(from, &m.Header, m.RTT)
+		n.considerAll(&m.Header, m.RTT, false, m.Entries)
 	}
 }
 
@@ -176,118 +182,12 @@ func (n *node) onState(from control.Addr, m *State) {
 		}
 		return
 	}
-	if !asked || from != m.From.Addr {
-		rtt = 0
-	} else if m.Phase == Ready {
-		n.measured(m.From, rtt)
+	if !asked {
+		rtt = m.RTT
 	}
-	n.considerAll(&m.Header, rtt, m.Entries)
-	if s := n.survey; s != nil && asked && n.join == joinFull {
-		for _, e := range m.Entries {
-			if digits := e.ID.shared(n.self.ID, n.b); digits >= s.depth {
-				n.consult(e, nil)
-			} else if digits > 0 && n.slotSize == 1 {
-				n.announce(e, s.rows) // a runner-up, for which this node may yet be the nearest
-			}
-		}
-	}
-}
-
-// improve is the second stage of a join. The node asks its leaves, its neighbours and the first of
-// each slot for the rows that it has in common with them, and keeps nearer entries. Then it tells
-// all others whom it knows. It is done again after a merge.
-func (n *node) improve(cause machine.Class) {
-	if n.survey != nil || len(n.leaves.all) == 0 {
-		return
-	}
-	s := &survey{cause: cause, told: make(map[control.Addr]bool, 256)}
-	s.depth = max(n.leaves.next(true).ID.shared(n.self.ID, n.b), n.leaves.next(false).ID.shared(n.self.ID, n.b))
-	n.survey = s
-	rows := n.firsts()
-	for i := range n.leaves.all {
-		n.announce(n.leaves.all[i].Entry, rows)
-	}
-	if n.routing == secure {
-		n.locateAll(cause)
-	}
-	n.after(settleFor/2, func() {
-		if n.join == joinFull {
-			n.consultAll()
-		}
-		n.after(2*settleFor, func() {
-			rows := n.firsts()
-			for e := range n.known(0) {
-				n.announce(e, rows)
-			}
-			n.survey = nil
-		})
-	})
-}
-
-// firsts lists, for each row, the first entry of each slot.
-func (n *node) firsts() [][]Entry {
-	rows := make([][]Entry, len(n.table.rows))
-	for r := range rows {
-		rows[r] = n.table.collect(nil, r, r, true)
-	}
-	return rows
-}
-
-// offering picks the row that holds nodes of as much use to e as to this node. Where a full join has
-// several entries in a slot, each of those has told e of itself already.
-func (n *node) offering(e Entry, rows [][]Entry) []Entry {
-	if n.join == joinFull && n.slotSize > 1 && n.survey.cause == machine.Join {
-		return nil
-	}
-	if row, _ := n.table.place(e.ID); row < len(rows) {
-		return rows[row]
-	}
-	return nil
-}
-
-func (n *node) consultAll() {
-	clear(n.survey.told)
-	rows := n.firsts()
-	n.survey.rows = rows
-	for _, row := range rows {
-		for _, e := range row {
-			n.consult(e, rows)
-		}
-	}
-	for e := range n.known(n.survey.depth) {
-		n.consult(e, rows)
-	}
-}
-
-// tell reports whether the survey has yet to reach a node, and notes that it now has.
-func (n *node) tell(e Entry) bool {
-	told := n.survey.told
-	if e.Addr == 0 || e.Addr == n.self.Addr || told[e.Addr] || len(told) >= maxEntries {
-		return false
-	}
-	told[e.Addr] = true
-	return true
-}
-
-// consult asks a node for state. Those at the survey's depth are asked for all their deeper rows, and
-// whom they name is asked in turn, so that every one of them hears of this node.
-func (n *node) consult(e Entry, rows [][]Entry) {
-	if !n.tell(e) {
-		return
-	}
-	row, _ := n.table.place(e.ID)
-	first, last, parts := row, row, Part(0)
-	if row >= n.survey.depth {
-		first, last = n.survey.depth, idBits
-	}
-	if slices.ContainsFunc(n.neighbours[:min(closeNeighbours, len(n.neighbours))], func(near Entry) bool { return near.Addr == e.Addr }) {
-		first, parts = 0, WithNeighbours
-	}
-	n.ask(e.Addr, n.survey.cause, first, last, parts, n.offering(e, rows))
-}
-
-func (n *node) announce(e Entry, rows [][]Entry) {
-	if n.tell(e) {
-		n.send(e.Addr, &State{Header: n.header(n.survey.cause), Entries: n.offering(e, rows)})
+	n.considerSender(from, &m.Header, rtt)
+	n.considerAll(&m.Header, rtt, asked || n.joining != nil, m.Entries)
+	if asked && n.survey != nil {
+		n.follow(m.Entries)
 	}
 }

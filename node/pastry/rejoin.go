@@ -21,8 +21,7 @@ const (
 	// guides is how many members of a ring answer a joiner's search.
 	guides = 32
 
-	// A merge is told to mergeFanOut distant nodes, at most once in mergeFor.
-	mergeFanOut = 4
+	// A node passes on the news of a merge at most once in mergeFor, and mends its table mergeSettle later.
 	mergeFor    = 10 * time.Second
 	mergeSettle = 3 * time.Second
 )
@@ -143,8 +142,8 @@ func (n *node) onSearch(from control.Addr, m *Search) {
 
 // noticeStranger is told of each member that is about to become a leaf. One that replaces a lost
 // leaf comes in at the edge; several that come in close by are another ring. Leaf sets alone would
-// zip the two together in time linear in their size, so the node introduces distant members of its
-// own ring to the other, and the merge goes on from each of them too.
+// zip the two together in time linear in their size, so the node introduces a distant member of its
+// own ring to the other, and the merge goes on from there too.
 func (n *node) noticeStranger(p Peer) {
 	if !n.leaves.full() || n.leaves.rank(p.ID) > (n.leaves.reach-1)/2 {
 		return
@@ -155,11 +154,22 @@ func (n *node) noticeStranger(p Peer) {
 	if n.strangers++; n.strangers != min(3, n.leaves.reach-1) {
 		return
 	}
-	distant := n.state(0, 1, 0)
-	for _, i := range n.env.Rand().Perm(len(distant))[:min(mergeFanOut, len(distant))] {
-		n.introduce(distant[i].Peer(), p.Addr)
+	if distant := n.state(0, 0, 0); len(distant) > 0 {
+		n.introduce(distant[n.env.Rand().IntN(len(distant))].Peer(), p.Addr)
 	}
 	if n.repair {
-		n.after(mergeSettle/2+n.upTo(mergeSettle), func() { n.improve(machine.Repair) })
+		n.after(mergeSettle/2+n.upTo(mergeSettle), func() { n.widen(p) })
 	}
+}
+
+// widen mends the table after a merge. One from a ring of some size is still near, and lacks only
+// the slots that the other ring alone can fill; a leaf from that ring has much the same slots.
+func (n *node) widen(stranger Peer) {
+	if len(n.table.collect(nil, 0, 0, false)) < n.slotSize<<n.b/2 {
+		n.improve(machine.Repair)
+		return
+	}
+	m := n.question(machine.Repair, 0, idBits, FirstsOnly)
+	m.Stamp = 0 // so that the answer counts as unasked for
+	n.send(stranger.Addr, m)
 }

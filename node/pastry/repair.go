@@ -19,7 +19,8 @@ type place struct{ row, column int }
 type repairing struct {
 	holes     map[place]int // the slots that failures have emptied, and how many nodes were asked for each
 	repairDue map[int]time.Duration
-	losses    int // entries lost since the last tick
+	spreadDue time.Duration // when all the leaves may be greeted again for a loss
+	losses    int           // entries lost since the last tick
 }
 
 // dropEntry removes a node from the tables and the neighbourhood set.
@@ -76,6 +77,6 @@ func (n *node) repairSlot(key ID, next Entry) {
 	if next.Addr != 0 {
 		n.holes[place{row, column}]++
 		n.repairDue[row] = n.env.Now() + repairWait
-		n.ask(next.Addr, machine.Repair, row, row, WithNeighbours|WithLeaves, nil)
+		n.send(next.Addr, n.question(machine.Repair, row, row, WithNeighbours|WithLeaves))
 	}
 }

@@ -10,10 +10,10 @@ import (
 const (
 	// tickEvery bounds how long a failure goes unnoticed when no message meets it. Each tick costs a
 	// ping and a pong.
-	tickEvery = 8 * time.Second
+	tickEvery = 7 * time.Second
 	// In ticks: how often one table entry or neighbour is probed, a row is compared with another
 	// node's, and an entry of the constrained table is looked up afresh.
-	checkTicks, gossipTicks, locateTicks = 3, 32, 4
+	checkTicks, gossipTicks, locateTicks = 4, 32, 4
 	maxChecks                            = 2 // in one tick, when many entries turn out dead
 
 	// overslept is how late a tick must be to show that the node was frozen.
@@ -38,7 +38,7 @@ type upkeep struct {
 // keepUp starts the ticks, if they are wanted and not running.
 func (n *node) keepUp() {
 	if n.maintenance && n.phase == Ready && n.tickDue == 0 {
-		n.ticks = n.env.Rand().IntN(gossipTicks)
+		n.ticks = n.env.Rand().IntN(gossipTicks / 2) // a new table needs no comparing
 		n.confirmed = n.env.Now()
 		n.nextTick(n.upTo(tickEvery) + 1)
 	}
@@ -121,7 +121,7 @@ func (n *node) checkEntries() {
 		parts = WithNeighbours
 	}
 	row, _ := n.table.place(e.ID)
-	n.ask(e.Addr, cause, row, row, parts, nil)
+	n.send(e.Addr, n.question(cause, row, row, parts|FirstsOnly))
 }
 
 // noticeSleep finds from an overdue tick that the node has been frozen. The others may have given it
