@@ -22,17 +22,18 @@ table = awk -v mark='<!-- $@ -->' -v table=runs/$@/sweep.md ' \
 	inside && /^\| \*paper\*/ { kept = kept $$0 "\n" }' $(1) > runs/$@/page.md && cp runs/$@/page.md $(1)
 
 OPTION := group.ring.options
-AS_PUBLISHED := --variant 'one entry: $(OPTION).slot_size=1; $(OPTION).routing=deterministic; $(OPTION).proximity=model; $(OPTION).maintenance=false'
-VARIANTS = $(AS_PUBLISHED) --variant default --variant 'internet: network.model=internet' \
+AS_PUBLISHED := $(OPTION).slot_size=1; $(OPTION).routing=deterministic; $(OPTION).proximity=model; $(OPTION).maintenance=false
+VARIANTS = --variant 'one entry: $(AS_PUBLISHED)' $(BY_DEFAULT)
+BY_DEFAULT = --variant default --variant 'internet: network.model=internet' \
 	$(if $(PLANETLAB),--variant 'PlanetLab: network.model=file; network.file=$(abspath $(PLANETLAB))',$(warning PlanetLab is left out: set PLANETLAB to its matrix))
 
 paper-routes:
-	$(SWEEP) topologies/paper/routes.toml --vary group.ring.count=300,1000,10000 $(VARIANTS) \
+	$(SWEEP) topologies/paper/routes.toml --vary group.ring.count=300,1000,3000 $(VARIANTS) \
 		--metrics routes.hops_mean,routes.stretch,join.join_messages_mean
 	$(call table,docs/paper.md) && $(PLOT)
 
 paper-largest:
-	$(SWEEP) topologies/paper/routes.toml --set group.ring.count=100000 --set step.routes.count=200000 $(AS_PUBLISHED) \
+	$(SWEEP) topologies/paper/routes.toml --vary group.ring.count=10000,100000 --set step.routes.count=200000 --variant 'one entry: $(AS_PUBLISHED)' \
 		--metrics routes.hops_3,routes.hops_4,routes.hops_5,routes.hops_6,routes.hops_mean,routes.stretch,join.join_messages_mean
 	$(call table,docs/paper.md)
 
@@ -41,7 +42,7 @@ paper-rare:
 	$(call table,docs/paper.md)
 
 paper-tables:
-	$(SWEEP) topologies/paper/tables.toml --vary $(OPTION).join=row,path,full $(VARIANTS) \
+	$(SWEEP) topologies/paper/tables.toml $(foreach join,row path,--variant 'one entry, join $(join): $(AS_PUBLISHED); $(OPTION).join=$(join)') $(VARIANTS) \
 		--metrics tables.suboptimal_0,tables.suboptimal_1,tables.suboptimal_2,tables.missing_2
 	$(call table,docs/paper.md)
 
@@ -68,7 +69,7 @@ answers-liars:
 	$(call table,docs/failures.md) && $(PLOT)
 
 answers-size:
-	$(SWEEP) topologies/answers/merge.toml --vary group.ring.count=100,1000,10000 $(REJOINS) --metrics merge.seconds
+	$(SWEEP) topologies/answers/merge.toml --set $(OPTION).proximity=model --vary group.ring.count=100,1000,10000 $(REJOINS) --metrics merge.seconds
 	$(call table,docs/failures.md)
 
 answers-length:
@@ -78,5 +79,4 @@ answers-length:
 # The README's picture, from the demo in containers. It needs Chromium.
 picture:
 	rm -rf runs/$@ && $(PROOFBOX) demo --runtime docker --watch=false --out runs/$@
-	go run ./tests/browser/picture runs/$@/report.html docs/pictures/healing.png \
-		'form=One ring across the world' 'two_owners=Cut: one key, two owners' 'one_owner=Healed: one owner again'
+	go run ./tests/browser/picture runs/$@/report.html docs/pictures/healing.png form two_owners one_owner

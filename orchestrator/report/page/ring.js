@@ -28,10 +28,6 @@ function drawRing(scene, {moment, routes}, motion) {
     if (!moment.tally[mark]) continue;
     parts.push(svg('circle', {'data-ring': mark, cx: centre, cy: centre, r: unit * radius, fill: 'none', stroke: marks[mark].fill, 'stroke-width': 2.5, opacity: 0.55}));
   }
-  if (scene.space === 'ring' && moment.rings) {
-    parts.push(filled(label([centre, centre - unit * 0.06], moment.rings, 'strong'), {'font-size': unit * 0.4}),
-      filled(label([centre, centre + unit * 0.2], moment.rings === 1 ? 'ring' : 'rings', 'faint'), {'font-size': unit * 0.12}));
-  }
   const points = scene.nodes.map((node, i) => node.id && at(node.id, glide(node.name + ' ', tracks[moment.marks[i]] ?? outerTrack, motion)));
   const r = Math.max(1.6, Math.min(7, size / 9 / Math.sqrt(scene.nodes.length)));
   const inward = (a, b) => {
@@ -42,5 +38,10 @@ function drawRing(scene, {moment, routes}, motion) {
   for (const route of routes) if (points[route.answer]) parts.push(halo(points[route.answer], r));
   parts.push(...routes.map(route => drawRoute(route, points, inward)), drawNodes(scene, moment, points, r));
   for (const route of routes) if (points[route.path[0]] && route.path[0] !== route.answer) parts.push(stop(points[route.path[0]], 0));
+  if (scene.space === 'ring' && moment.rings) {
+    parts.push(svg('circle', {cx: centre, cy: centre, r: unit * 0.3, fill: '#fff', opacity: 0.85}),
+      filled(label([centre, centre - unit * 0.06], moment.rings, 'strong'), {'font-size': unit * 0.4}),
+      filled(label([centre, centre + unit * 0.2], moment.rings === 1 ? 'ring' : 'rings', 'faint'), {'font-size': unit * 0.12}));
+  }
   picture.replaceChildren(...parts);
 }

@@ -1,6 +1,6 @@
 // Picture photographs a report at the end of some steps, and sets the photographs side by side.
 //
-//	picture REPORT.html OUT.png STEP=CAPTION...
+//	picture REPORT.html OUT.png STEP...
 package main
 
 import (
@@ -12,26 +12,22 @@ import (
 	"image/png"
 	"log"
 	"os"
-	"strings"
 
 	"github.com/chromedp/chromedp"
 
 	"github.com/proofbox/proofbox/tests/browser"
 )
 
-// pose leaves only the pictures, at one step and under a caption.
+// pose leaves only the pictures, at one step.
 const pose = `new Promise(done => {
 	document.head.insertAdjacentHTML('beforeend', '<style>body{padding:0} #verdict,.controls,.timeline,#log,#doing{display:none!important} #stage{margin:0;border:0;border-radius:0;text-align:center;gap:0} .now{min-height:0} #clock{margin:0} #legend{height:3em;align-content:start;font-size:13px}</style>');
-	addEventListener('hashchange', () => {
-		document.getElementById('headline').textContent = %q;
-		done(true);
-	}, {once: true});
+	addEventListener('hashchange', () => done(true), {once: true});
 	location.hash = 'step=' + %q;
 })`
 
 func main() {
 	if len(os.Args) < 4 {
-		log.Fatal("usage: picture REPORT.html OUT.png STEP=CAPTION...")
+		log.Fatal("usage: picture REPORT.html OUT.png STEP...")
 	}
 	if err := photograph(os.Args[1], os.Args[2], os.Args[3:]); err != nil {
 		log.Fatal(err)
@@ -46,8 +42,7 @@ func photograph(report, out string, steps []string) error {
 	}
 	var strip *image.RGBA
 	for i, step := range steps {
-		name, caption, _ := strings.Cut(step, "=")
-		if _, err := chromedp.Run(ctx, chromedp.Evaluate[bool](fmt.Sprintf(pose, caption, name), chromedp.EvalAwaitPromise)); err != nil {
+		if _, err := chromedp.Run(ctx, chromedp.Evaluate[bool](fmt.Sprintf(pose, step), chromedp.EvalAwaitPromise)); err != nil {
 			return err
 		}
 		shot, err := chromedp.Run(ctx, chromedp.Screenshot(chromedp.CSS("#stage")))
