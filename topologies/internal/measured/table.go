@@ -12,6 +12,7 @@ import (
 
 const (
 	maxCells      = 10_000_000
+	maxRows       = 3_000_000
 	maxLineLength = 1 << 20
 )
 
@@ -138,8 +139,8 @@ func splitRows(text []byte, separator rune) ([]row, error) {
 		if separator == ' ' {
 			r.cells = r.filled()
 		}
-		if total += len(cells); total > maxCells {
-			return rows, errorf(line, "the file has more cells than the limit of %d", maxCells)
+		if total += len(cells); total > maxCells || len(rows) == maxRows {
+			return rows, errorf(line, "the file is past the limit of %d rows or %d cells", maxRows, maxCells)
 		}
 		if r.width() > 0 && (!strings.HasPrefix(cells[0], "#") || formulaError.MatchString(cells[0])) {
 			rows = append(rows, r)

@@ -64,6 +64,7 @@ type node struct {
 	life       *life
 	containers []string // oldest first; the earlier ones are kept for their logs
 	muted      bool     // it was killed, and nothing may get out of it until it is wired again
+	finished   bool     // its program has ended well, and its place still takes part in probes
 	ns         *os.File // while it is plugged in, which after a kill with resets is longer than it lives
 }
 

@@ -70,6 +70,7 @@ func (l *lab) begin(n *node) *life {
 	if n.life != nil {
 		return nil
 	}
+	n.finished = false
 	n.life = &life{node: n, spec: n.spec, began: time.Now(), requests: calls.NewQueue[json.RawMessage]()}
 	n.life.running, n.life.stop = context.WithCancelCause(l.alive)
 	return n.life
@@ -135,7 +136,8 @@ func (l *lab) observe(m events.Message) {
 		life.exit.outOfMemory = true
 	case m.Action == events.ActionDie:
 		life.exit.status, _ = strconv.Atoi(attributes["exitCode"])
-		life.resets = life.resets || life.endedWell() && !life.killed // its place still answers pings
+		life.node.finished = life.endedWell() && !life.killed
+		life.resets = life.resets || life.node.finished
 		l.bury(life)
 		if life.ready && !life.killed && !life.endedWell() {
 			go l.reportCrash(life)

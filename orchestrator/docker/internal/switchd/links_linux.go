@@ -116,7 +116,7 @@ func (l *lab) probe(ctx context.Context, pairs [][2]int) ([]time.Duration, error
 	namespace := func(node int) *os.File {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if n := l.nodes[node]; n.life != nil {
+		if n := l.nodes[node]; n.life != nil || n.finished {
 			return n.ns
 		}
 		return nil
