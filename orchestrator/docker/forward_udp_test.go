@@ -1,0 +1,26 @@
+package docker_test
+
+import (
+	"net"
+	"testing"
+	"time"
+
+	"github.com/proofbox/proofbox/orchestrator/runtime"
+)
+
+func TestEachSenderToAForwardedUDPPortGetsItsOwnAnswers(t *testing.T) {
+	t.Parallel()
+	echo := server()
+	echo.Program.Ports = []runtime.Port{{Node: 7, UDP: true}}
+	lab := up(t, specOf(t, echo))
+	for _, text := range []string{"one", "another"} {
+		conn := must(net.Dial("udp", lab.Forwards()[0].Host.String()))(t)
+		defer conn.Close()
+		ok(t, conn.SetDeadline(time.Now().Add(patience)))
+		must(conn.Write([]byte(text)))(t)
+		answer := make([]byte, 100)
+		if n := must(conn.Read(answer))(t); string(answer[:n]) != text {
+			t.Errorf("sent %q, and got %q", text, answer[:n])
+		}
+	}
+}
