@@ -2,9 +2,9 @@ package kademlia
 
 import "slices"
 
-// classic is libp2p's provide, step for step. It is the baseline, so it takes none of this
+// classic is libp2p's provide. It is the baseline, so it takes none of this
 // package's short cuts: it asks for k peers, keeps alpha requests under way, and waits out every
-// silent peer in each of its three stages.
+// silent peer in each of its three stages. The backoff of libp2p's dialler is not modelled.
 type classic struct {
 	*provision
 	closest   []*candidate
