@@ -41,15 +41,15 @@ func TestClientLivesUnderItsNodesFaults(t *testing.T) {
 	t.Run("http", func(t *testing.T) {
 		lab := whole.In(t)
 		cut, spared, began := lab.Node("cut").HTTPClient(), lab.Node("spared").HTTPClient(), time.Now()
-		mentions(t, must(get(cut, "http://web/", patience))(t), "one")
+		mentions(t, must(get(cut, patience))(t), "one")
 		between(t, "connecting and asking", time.Since(began), 2*rtt, patience)
 		lab.Partition("web", "cut")
-		if _, err := get(cut, "http://web/", hush); !os.IsTimeout(err) {
+		if _, err := get(cut, hush); !os.IsTimeout(err) {
 			t.Errorf("across the partition: %v", err)
 		}
-		must(get(spared, "http://web/", patience))(t)
+		must(get(spared, patience))(t)
 		lab.Heal()
-		must(get(cut, "http://web/", patience))(t)
+		must(get(cut, patience))(t)
 		mentions(t, lab.Node("web").Logs(), lab.Node("cut").Addr.String())
 	})
 

@@ -24,7 +24,7 @@ func TestStepsAsDocumented(t *testing.T) {
 
 	split := lab.Partition("region:europe", "rest")
 	lab.Settle(time.Minute)
-	lookups := lab.Lookup(step.Lookup{Count: 500, Attempts: 3}, "success == 1")
+	lookups := lab.Lookup(step.Lookup{Count: 500}, "success == 1")
 	t.Log(lookups.HopsMean(), lookups.LatencyP99())
 	split.Heal()
 }

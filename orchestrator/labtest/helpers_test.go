@@ -134,11 +134,11 @@ func opsIn(t *testing.T, dir string) (ops []record.Op) {
 	return ops
 }
 
-// get fetches a page over a new connection.
-func get(client *http.Client, url string, within time.Duration) (string, error) {
+// get fetches the page of the node web over a new connection.
+func get(client *http.Client, within time.Duration) (string, error) {
 	defer client.CloseIdleConnections()
 	client.Timeout = within
-	response, err := client.Get(url)
+	response, err := client.Get("http://web/")
 	if err != nil {
 		return "", err
 	}

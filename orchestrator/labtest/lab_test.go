@@ -47,17 +47,17 @@ func TestFailedTestKeepsItsRun(t *testing.T) {
 }
 
 func TestSeedFromTheEnvironment(t *testing.T) {
-	unseeded := func(t testing.TB) *labtest.Lab {
+	unseeded := func(t testing.TB) int64 {
 		lab := nearby(t, labtest.Group{})
 		lab.Simulate = true
 		lab.Start()
-		return lab
+		return lab.Seed()
 	}
 	t.Setenv("PROOFBOX_SEED", "42")
-	if drawn, pinned := unseeded(t).Seed(), ring(t, "pastry").Seed(); drawn != 42 || pinned != 1 {
+	if drawn, pinned := unseeded(t), ring(t, "pastry").Seed(); drawn != 42 || pinned != 1 {
 		t.Errorf("the seeds are %d and %d", drawn, pinned)
 	}
-	fails(t, func(t testing.TB) { unseeded(t); t.Fatal("no") }, "PROOFBOX_SEED=42")
+	fails(t, func(t testing.TB) { t.Fatal("with", unseeded(t)) }, "PROOFBOX_SEED=42")
 	t.Setenv("PROOFBOX_SEED", "many")
 	fails(t, func(t testing.TB) { unseeded(t) }, `PROOFBOX_SEED must be a whole number, not "many"`)
 }

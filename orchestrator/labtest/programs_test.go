@@ -73,15 +73,15 @@ func TestKillAndRestart(t *testing.T) {
 			client := lab.Node("client").HTTPClient()
 			lab.Play(c.kill)
 			if c.kill.Reset {
-				if _, err := get(client, "http://web/", patience); !errors.Is(err, syscall.ECONNREFUSED) {
+				if _, err := get(client, patience); !errors.Is(err, syscall.ECONNREFUSED) {
 					t.Errorf("a dead node that resets gives %v", err)
 				}
-			} else if _, err := get(client, "http://web/", hush); !os.IsTimeout(err) {
+			} else if _, err := get(client, hush); !os.IsTimeout(err) {
 				t.Errorf("a dead node gives %v", err)
 			}
 			between(t, "goodbyes", strings.Count(lab.Node("web").Logs(), "goodbye"), c.goodbyes, c.goodbyes)
 			lab.Play(c.restart)
-			if lives, page := read(t, lab.Node("web"), "/data/lives"), must(get(client, "http://web/", patience))(t); lives != c.lives || page != c.page {
+			if lives, page := read(t, lab.Node("web"), "/data/lives"), must(get(client, patience))(t); lives != c.lives || page != c.page {
 				t.Errorf("the volume holds %q and the page is %q", lives, page)
 			}
 		})

@@ -72,8 +72,10 @@ func TestThroughAGitURL(t *testing.T) {
 	ok(t, err)
 	bare := filepath.Join(t.TempDir(), "proofbox.git")
 	for name, value := range map[string]string{
-		"GOPRIVATE": "outside.invalid", "GIT_ALLOW_PROTOCOL": "file", "GIT_CONFIG_COUNT": "1",
+		"GOPRIVATE": "outside.invalid", "GIT_CONFIG_COUNT": "3",
 		"GIT_CONFIG_KEY_0": "url.file://" + filepath.Dir(bare) + "/.insteadOf", "GIT_CONFIG_VALUE_0": "https://outside.invalid/",
+		"GIT_CONFIG_KEY_1": "protocol.allow", "GIT_CONFIG_VALUE_1": "never",
+		"GIT_CONFIG_KEY_2": "protocol.file.allow", "GIT_CONFIG_VALUE_2": "always",
 	} {
 		t.Setenv(name, value)
 	}
@@ -87,13 +89,13 @@ func TestThroughAGitURL(t *testing.T) {
 	git("tag", "--no-sign", version)
 
 	dir := shop(t, root, remote+"@"+version)
+	run(t, dir, "go", "mod", "download", module)
 	cache := run(t, dir, "go", "env", "GOMODCACHE")
 	t.Cleanup(func() {
 		unpacked := filepath.Join(cache, remote+"@"+version)
 		run(t, cache, "chmod", "-R", "u+w", unpacked)
 		ok(t, cmp.Or(os.RemoveAll(unpacked), os.RemoveAll(filepath.Join(cache, "cache", "download", remote))))
 	})
-	run(t, dir, "go", "mod", "download", module)
 	passes(t, dir)
 }
 
