@@ -4,7 +4,7 @@ TESTED := . examples/etcd
 MODULES := $(TESTED) tests/libp2p
 SCENARIOS ?= $(wildcard topologies/*.toml)
 
-.PHONY: build demo test race lint scenarios histories fuzz bench
+.PHONY: build demo test race lint scenarios histories fuzz bench dist
 
 build:
 	go build -o $(PROOFBOX) ./cmd/proofbox
@@ -35,5 +35,8 @@ fuzz:
 
 bench:
 	set -e; for module in $(MODULES); do go test -C $$module -p 1 -timeout 0 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./...; done
+
+dist:
+	scripts/dist $(VERSION)
 
 -include experiments.mk

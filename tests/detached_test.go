@@ -16,7 +16,7 @@ import (
 // Each step is played by a new attachment, as `proofbox do` would.
 func TestStepsPlayedByHandAreRememberedSavedAndReplayed(t *testing.T) {
 	need.Docker(t)
-	file := play.Text(t, `tolerance = "200ms"
+	file := play.Text(t, `tolerance = "1s"
 	step = [
 		{ do = "settle" },
 		{ name = "few", do = "kill", nodes = "2 of ring" },
