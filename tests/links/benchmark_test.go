@@ -88,6 +88,18 @@ func BenchmarkPacketRate(b *testing.B) {
 	}
 }
 
+// arrived reads the counters of node 1's interface.
+func (c contender) arrived() (counters netlink.LinkStatistics) {
+	c.in(1, func() error {
+		link, err := netlink.LinkByName(netem.Interface)
+		if err == nil {
+			counters = *link.Attrs().Statistics
+		}
+		return err
+	})
+	return counters
+}
+
 // flood returns how many packets a second get through.
 func (c contender) flood(span time.Duration) float64 {
 	sender, receiver := c.socket(0, 0), c.socket(1, 0)
@@ -95,25 +107,15 @@ func (c contender) flood(span time.Duration) float64 {
 	// The sender's kernel cuts each write into 64 packets before they reach the link, which no sender could otherwise fill.
 	sender.option(unix.IPPROTO_UDP, unix.UDP_SEGMENT, 100-udpHeaders)
 	body := make([]byte, 64*(100-udpHeaders))
-	arrived := func() (packets uint64) {
-		c.in(1, func() error {
-			link, err := netlink.LinkByName(netem.Interface)
-			if err == nil {
-				packets = link.Attrs().Statistics.RxPackets
-			}
-			return err
-		})
-		return packets
-	}
 	pour := func(span time.Duration) {
 		for start := time.Now(); time.Since(start) < span; {
 			sender.post(receiver.addr, body)
 		}
 	}
 	pour(100 * ms) // fills the link
-	before, start := arrived(), time.Now()
+	before, start := c.arrived().RxPackets, time.Now()
 	pour(span)
-	rate := float64(arrived()-before) / time.Since(start).Seconds()
+	rate := float64(c.arrived().RxPackets-before) / time.Since(start).Seconds()
 	require.Eventually(c, func() bool { return c.probe(time.Second, [2]int{0, 1})[0] > 0 }, patience, ms, "the link never emptied")
 	return rate
 }
@@ -157,8 +159,9 @@ func BenchmarkMesh(b *testing.B) {
 	}
 }
 
-// pour keeps a TCP connection full, and returns the megabits that it delivered in each second.
-func (c contender) pour(seconds int) []float64 {
+// download keeps a TCP connection full for some time. It returns the Mbit/s that the receiving program
+// got over all of it, and the most that reached its interface in any second, headers included.
+func (c contender) download(span time.Duration) (payload, peak float64) {
 	client, server := c.connect()
 	defer client.Close()
 	defer server.Close()
@@ -169,41 +172,34 @@ func (c contender) pour(seconds int) []float64 {
 			}
 		}
 	}()
-	megabits, buffer := make([]float64, seconds), make([]byte, 1<<20)
-	for start := time.Now(); ; {
-		n, err := server.Read(buffer)
-		require.NoError(c, err)
-		second := int(time.Since(start) / time.Second)
-		if second >= seconds {
-			return megabits
+	speed := func(bytes uint64, since time.Time) float64 { return float64(bytes) * 8 / micros(time.Since(since)) }
+	start, total, buffer := time.Now(), uint64(0), make([]byte, 1<<20)
+	for time.Since(start) < span {
+		second, before := time.Now(), c.arrived().RxBytes
+		for time.Since(second) < time.Second {
+			n, err := server.Read(buffer)
+			require.NoError(c, err)
+			total += uint64(n)
 		}
-		megabits[second] += float64(n) * 8 / 1e6
+		peak = max(peak, speed(c.arrived().RxBytes-before, second))
 	}
-}
-
-func mean(values []float64) (sum float64) {
-	for _, v := range values {
-		sum += v
-	}
-	return sum / float64(len(values))
+	return speed(total, start), peak
 }
 
 // BenchmarkTCP runs one stream for 3 s over a link with no delay.
 func BenchmarkTCP(b *testing.B) {
-	report(b, map[string]float64{
-		"Mbit/s":            mean(startSwitch(b, 2, switchSpec{}).pour(3)),
-		"wirefilter-Mbit/s": mean(startWirefilter(b, 0).pour(3)),
-	})
+	own, _ := startSwitch(b, 2, switchSpec{}).download(3 * time.Second)
+	peer, _ := startWirefilter(b, 0).download(3 * time.Second)
+	report(b, map[string]float64{"Mbit/s": own, "wirefilter-Mbit/s": peer})
 }
 
-// BenchmarkTCPUnderRate runs one stream for 30 s over a limited link with a 100 ms round trip. It gives
-// the payload's share of the rate over all that time, and in the best second.
+// BenchmarkTCPUnderRate runs one stream for 30 s, slow start included, over a limited link with a 100 ms round trip.
 func BenchmarkTCPUnderRate(b *testing.B) {
 	for _, rate := range []float64{10, 100} {
 		b.Run(fmt.Sprintf("rate=%vMbit", rate), func(b *testing.B) {
-			megabits := startSwitch(b, 2, switchSpec{Profile: netem.Profile{Delay: 50 * ms, Rate: int64(rate * 1e6)}}).pour(30)
-			b.Logf("Mbit in each second: %.1f", megabits)
-			report(b, map[string]float64{"%-of-rate": 100 * mean(megabits) / rate, "%-in-best-second": 100 * slices.Max(megabits) / rate})
+			c := startSwitch(b, 2, switchSpec{Profile: netem.Profile{Delay: 50 * ms, Rate: int64(rate * 1e6)}})
+			payload, peak := c.download(30 * time.Second)
+			report(b, map[string]float64{"payload-%": 100 * payload / rate, "peak-%": 100 * peak / rate})
 		})
 	}
 }
