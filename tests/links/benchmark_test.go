@@ -70,6 +70,20 @@ func BenchmarkDelayError(b *testing.B) {
 	}
 }
 
+// BenchmarkFirstPing pings ten times between 150 pairs of nodes that have never sent anything.
+func BenchmarkFirstPing(b *testing.B) {
+	c, m := startSwitch(b, 300, switchSpec{World: true}), netem.NewModel(world(300))
+	var pairs [][2]int
+	for node := range 150 {
+		pairs = append(pairs, [2]int{node, node + 150})
+	}
+	var medians [10]float64
+	for i := range medians {
+		medians[i] = micros(quantile(c.tripErrors(m, pairs), 0.5))
+	}
+	report(b, map[string]float64{"first-p50-µs": medians[0], "tenth-p50-µs": medians[9]})
+}
+
 // BenchmarkPacketRate floods one link with 100-byte packets, and counts those that reach the far interface.
 func BenchmarkPacketRate(b *testing.B) {
 	for _, delay := range []time.Duration{0, 20 * ms} {
