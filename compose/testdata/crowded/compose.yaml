@@ -7,7 +7,7 @@ services:
   # It writes what the peers mount parts of.
   keys:
     <<: *shell
-    command: sh -c "sleep 0.3; mkdir /out/peer; echo genesis > /out/genesis; echo key > /out/peer/key; echo changed > /out/kept"
+    command: sh -c "sleep 0.3; mkdir -m 777 /out/peer; echo genesis > /out/genesis; echo key > /out/peer/key; echo changed > /out/kept"
     volumes: ["./shared:/out"]
 
   # Its own image says when it is healthy.
