@@ -147,6 +147,7 @@ func BenchmarkCompose(b *testing.B) {
 	}
 	proofbox := build(b)
 	proofbox.warmUp(b)
+	b.Chdir(b.TempDir()) // the first step on a Compose project makes its run folder
 	each(b, containerSizes, false, func(b *testing.B, s script, nodes int) {
 		var project struct{ Lab, File string }
 		out := proofbox.time(b, "compose", "--json", "--out", filepath.Join(b.TempDir(), "project"), s.write(b, nodes, orchestrator.Docker))
