@@ -14,12 +14,12 @@ $(PAPER) $(ANSWERS) picture: build
 SWEEP = rm -rf runs/$@ && $(PROOFBOX) run --out runs/$@ --jobs $(JOBS)
 PLOT = cp runs/$@/sweep.svg docs/pictures/$@.svg
 
-# table puts a sweep's table between its two marks in a page. A row that starts with *paper* is kept.
+# table puts a sweep's table between its two marks in a page. A row with a cell *paper* is kept.
 table = awk -v mark='<!-- $@ -->' -v table=runs/$@/sweep.md ' \
 	$$0 == mark && inside { while ((getline row < table) > 0) { print row; if (row ~ /^\| ---/) printf "%s", kept }; print "" } \
 	$$0 == mark { inside = !inside; print; if (inside) print ""; next } \
 	!inside { print } \
-	inside && /^\| \*paper\*/ { kept = kept $$0 "\n" }' $(1) > runs/$@/page.md && cp runs/$@/page.md $(1)
+	inside && /\| \*paper\* \|/ { kept = kept $$0 "\n" }' $(1) > runs/$@/page.md && cp runs/$@/page.md $(1)
 
 OPTION := group.ring.options
 AS_PUBLISHED := $(OPTION).slot_size=1; $(OPTION).routing=deterministic; $(OPTION).proximity=model; $(OPTION).maintenance=false
@@ -33,8 +33,7 @@ paper-routes:
 	$(call table,docs/paper.md) && $(PLOT)
 
 paper-largest:
-	$(SWEEP) topologies/paper/routes.toml --vary group.ring.count=10000,100000 --set step.routes.count=200000 --variant 'one entry: $(AS_PUBLISHED)' \
-		--metrics routes.hops_3,routes.hops_4,routes.hops_5,routes.hops_6,routes.hops_mean,routes.stretch,join.join_messages_mean
+	$(SWEEP) topologies/paper-hops.toml --variant 'three entries' --metrics 2.hops_3,2.hops_4,2.hops_5,2.hops_6,2.hops_mean,2.stretch
 	$(call table,docs/paper.md)
 
 paper-rare:
