@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -115,6 +116,20 @@ func TestEngineHasNoDisk(t *testing.T) {
 	u.env = []string{"DOCKER_HOST=" + engine.host}
 	engine.intercept("/start HTTP", fail("no space left on device"))
 	u.start("run", u.file()).ends(3, "no space left")
+}
+
+func TestRemovalThatFailsOnceIsTriedAgain(t *testing.T) {
+	u, engine := newUser(t, brief), newProxy(t)
+	u.env = []string{"DOCKER_HOST=" + engine.host}
+	var failed atomic.Bool
+	engine.intercept("DELETE /v", func(client net.Conn) {
+		failed.Store(true)
+		engine.intercept("", nil)
+		fail("directory not empty")(client)
+	})
+	if u.run("run", u.file()); !failed.Load() {
+		t.Error("no removal failed")
+	}
 }
 
 // A limit on the size of files stands in for a full disk, which only root could arrange.

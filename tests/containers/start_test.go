@@ -42,6 +42,7 @@ func BenchmarkStartBesideBridge(b *testing.B) {
 		name, ours := u.up()
 		node, err := engine.ContainerInspect(b.Context(), name+".n-1")
 		ok(b, err)
+		b.Logf("%d nodes were wired after %.1f s", nodes, ours)
 		began := time.Now()
 		u.run("down", name)
 		b.ReportMetric(time.Since(began).Seconds(), "down-s")
@@ -72,6 +73,7 @@ func startOnBridge(b *testing.B, engine *client.Client, bridge string, count int
 		return engine.ContainerStart(b.Context(), name, container.StartOptions{})
 	})
 	took := time.Since(began)
+	b.Logf("%d containers were on the bridge after %v", count, took)
 	ok(b, errors.Join(err, each(func(name string) error {
 		return engine.ContainerRemove(b.Context(), name, container.RemoveOptions{Force: true})
 	})))

@@ -79,14 +79,20 @@ func (e *Engine) removeContainers(ctx context.Context, containers []container.Su
 	return group.Wait()
 }
 
-// RemoveContainer returns when a container is gone, even if someone else is removing it too.
+// RemoveContainer returns when a container is gone. It waits for anyone else who is removing it, and tries
+// again after a failure, as the engine can trip over its own record of an exit that has just happened.
 func (e *Engine) RemoveContainer(ctx context.Context, id string) error {
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+	const mostFailures = 5
+	deadline := time.Now().Add(time.Minute)
+	for failures := 0; ; time.Sleep(50 * time.Millisecond) {
 		err := e.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
 		if err == nil || errdefs.IsNotFound(err) {
 			return nil
 		}
-		if !errdefs.IsConflict(err) || time.Now().After(deadline) {
+		if !errdefs.IsConflict(err) {
+			failures++
+		}
+		if failures == mostFailures || ctx.Err() != nil || time.Now().After(deadline) {
 			return fmt.Errorf("removing container %.12s: %w", id, err)
 		}
 	}
