@@ -5,6 +5,9 @@ import (
 	"github.com/proofbox/proofbox/node/machine"
 )
 
+// MaxPayload is the most bytes that an application's message may take in CBOR. A longer one is not sent.
+const MaxPayload = 60000
+
 // App describes an application that runs on every node of a ring.
 type App struct {
 	Name string

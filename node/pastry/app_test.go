@@ -3,6 +3,7 @@ package pastry
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,7 +12,10 @@ import (
 	"github.com/proofbox/proofbox/node/machine"
 )
 
-type note struct{ Hops, StopAt int }
+type note struct {
+	Hops, StopAt int
+	Text         string
+}
 
 func (*note) Class() machine.Class { return machine.Other }
 
@@ -37,7 +41,7 @@ func (a recorder) Deliver(key ID, source Peer, m machine.Message) {
 
 func (a recorder) Forward(_ ID, _, _ Peer, m machine.Message) machine.Message {
 	if n := m.(*note); n.Hops+1 != n.StopAt {
-		return &note{n.Hops + 1, n.StopAt}
+		return &note{n.Hops + 1, n.StopAt, n.Text + n.Text}
 	}
 	a.record("stop")
 	return nil
@@ -70,6 +74,7 @@ func TestApplicationsGetTheirUpcalls(t *testing.T) {
 
 	expect(func() { source.Route(o.key, &note{}) }, fmt.Sprint(root, " deliver from ", o.source, " hops ", hops(o), " root true"))
 	expect(func() { source.Route(o.key, &note{StopAt: 2}) }, fmt.Sprint(index(o.Path[1]), " stop"))
+	expect(func() { source.Route(o.key, &note{Text: strings.Repeat("x", MaxPayload/3)}) }) // it outgrows a datagram on the way
 	expect(func() { source.Send(source.Self(), &note{}) }, fmt.Sprint(o.source, " receive from ", o.source))
 
 	r.fault(netem.Fault{Pairs: [][2]int{{o.source, root}}, Cut: true})

@@ -1,6 +1,8 @@
 package pastry
 
 import (
+	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -81,7 +83,7 @@ func (n *node) offer(t *transit, next Peer) bool {
 	if m = h.Forward(t.route.Key, t.route.Source, next, m); m != nil {
 		t.route.Payload = h.pack(m)
 	}
-	return m != nil
+	return m != nil && t.route.Payload != nil
 }
 
 func (n *node) deliver(route *Route) {
@@ -107,12 +109,15 @@ func (h *hosted) codec() *machine.Overlay {
 	return &machine.Overlay{Name: h.app.Name, Messages: h.app.Messages}
 }
 
-// pack encodes a message. One that the App did not list, or that no datagram holds, is a mistake in
-// the application, and must not pass for packet loss.
+// pack encodes a message, or returns nil if it is too long. That may be a stranger's doing, but a type
+// that the App did not list is the application's own mistake, and must not pass for packet loss.
 func (h *hosted) pack(m machine.Message) *Payload {
+	if !slices.ContainsFunc(h.app.Messages, func(known machine.Message) bool { return reflect.TypeOf(known) == reflect.TypeOf(m) }) {
+		panic(fmt.Sprintf("%T is not among the Messages of %s", m, h.app.Name))
+	}
 	data, err := h.codec().Encode(m)
-	if err != nil {
-		panic(err)
+	if err != nil || len(data) > MaxPayload {
+		return nil
 	}
 	return &Payload{App: h.index, Data: data}
 }
@@ -134,6 +139,9 @@ func (h *hosted) RouteToReplica(key ID, k, attempt int, m machine.Message) {
 
 func (h *hosted) Send(to Peer, m machine.Message) {
 	n, payload := h.n, h.pack(m)
+	if payload == nil {
+		return
+	}
 	if to.Addr == n.self.Addr {
 		n.after(0, func() { n.receive(n.self, payload) })
 		return
