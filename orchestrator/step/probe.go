@@ -16,7 +16,7 @@ type Probe struct {
 }
 
 func (st Probe) plan(r *roster.Roster) (action, error) {
-	nodes, err := r.SelectOrAll("nodes", st.Nodes, r.Is(roster.Running))
+	nodes, err := r.SelectOrAll("nodes", st.Nodes, func(node int) bool { return r.Nodes[node].Life == roster.Running && !r.Plan.Group(node).Once })
 	if err != nil {
 		return nil, err
 	}
