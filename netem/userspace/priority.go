@@ -23,7 +23,7 @@ func Prioritize() {
 	// The loop must find a free processor of Go's whenever it wakes.
 	runtime.GOMAXPROCS(runtime.NumCPU() + 4)
 	prioritized.Store(true)
-	debug.SetGCPercent(400) // each collection stops the loop twice, for up to milliseconds
+	debug.SetGCPercent(400)                     // each collection stops the loop twice, for up to milliseconds
 	threads, _ := os.ReadDir("/proc/self/task") // later threads inherit from these
 	for _, thread := range threads {
 		id, _ := strconv.Atoi(thread.Name())
