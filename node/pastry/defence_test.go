@@ -44,7 +44,7 @@ func TestConcurrentJoinsGiveNoKeyTwoOwners(t *testing.T) {
 				}
 			}
 		}
-		r.grow(0, 4, 2*time.Second)
+		r.grow(4, 2*time.Second)
 		r.fault(netem.Fault{From: span(0, 150), To: span(0, 150), OneWay: true, Shape: netem.Profile{Jitter: 50 * time.Millisecond}})
 		for i := 4; i < 150; i++ {
 			r.start(i, i%4)
@@ -57,7 +57,7 @@ func TestAWakingNodeDoesNotTrustItsLeafSet(t *testing.T) {
 	defends(t, func(defended bool) bool {
 		r := newRing(t, 41, ``)
 		r.ids[40] = r.ids[0].minus(ID{Hi: 1})
-		r.grow(0, 40, 20*time.Millisecond)
+		r.grow(40, 20*time.Millisecond)
 		r.settle(time.Minute)
 		r.must(r.sim.Freeze(context.Background(), []int{0}))
 		r.run(time.Minute)
@@ -158,7 +158,7 @@ func TestPatienceKeepsLossFromFeedingRepair(t *testing.T) {
 func TestAMergeSpreadsFromManyPoints(t *testing.T) {
 	defends(t, func(defended bool) bool {
 		r := newRing(t, 800, `"leaf_set": 4, "proximity": "model", "maintenance": false`)
-		r.grow(0, 400, 20*time.Millisecond)
+		r.grow(400, 20*time.Millisecond)
 		r.fault(netem.Fault{Sides: [][]int{span(0, 400), span(400, 800)}, Cut: true})
 		r.start(400)
 		for i := 401; i < 800; i++ {

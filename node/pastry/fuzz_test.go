@@ -13,7 +13,7 @@ import (
 // underAttack is a small ring with an application, in which node 0 is secure, and the last has yet to join.
 func underAttack(t testing.TB) *ring {
 	r := newRing(t, 9, `"leaf_set": 4, "neighbourhood": 4`, recorderApp(nil))
-	r.grow(0, 8, 200*time.Millisecond)
+	r.grow(8, 200*time.Millisecond)
 	r.settle(time.Minute)
 	r.ask(0, control.Request{Do: control.DoConfigure, Options: given(t, `"routing": "secure"`)})
 	r.start(8, 1)
@@ -173,7 +173,7 @@ func (r *ring) encodeAll() map[reflect.Type]int {
 func TestAllButStateFitsOnePacket(t *testing.T) {
 	r := newRing(t, 50, `"routing": "secure", "leaf_set": 32`)
 	largest := r.encodeAll()
-	r.grow(0, 50, 100*time.Millisecond)
+	r.grow(50, 100*time.Millisecond)
 	r.settle(time.Minute)
 	r.lookups(50, control.Request{})
 	for kind, size := range largest {

@@ -169,7 +169,7 @@ func TestWithoutMaintenanceARingIsSilent(t *testing.T) {
 
 func TestAJoinerFindsARingByMulticast(t *testing.T) {
 	r := newRing(t, 42, ``)
-	r.grow(0, 40, 20*time.Millisecond)
+	r.grow(40, 20*time.Millisecond)
 	r.settle(time.Minute)
 	r.onReady = func(i int) {
 		if len(r.nodes[i].leaves.all) == 0 {

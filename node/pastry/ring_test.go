@@ -96,7 +96,7 @@ func newRing(t testing.TB, size int, options string, apps ...App) *ring {
 // settled makes a ring of size nodes, each with its true leaf set and a finished table.
 func settled(t testing.TB, size int, options string, apps ...App) *ring {
 	r := newRing(t, size, options, apps...)
-	r.grow(0, size, 20*time.Millisecond)
+	r.grow(size, 20*time.Millisecond)
 	r.settle(time.Minute)
 	r.run(3 * time.Second)
 	return r
@@ -119,9 +119,9 @@ func (r *ring) start(i int, contacts ...int) {
 	r.sim.Send(i, control.Request{Do: control.DoStart, Start: &start})
 }
 
-// grow starts nodes from first up to end, each with earlier ones for contacts.
-func (r *ring) grow(first, end int, every time.Duration) {
-	for i := first; i < end; i++ {
+// grow starts the first nodes, each with earlier ones for contacts.
+func (r *ring) grow(count int, every time.Duration) {
+	for i := range count {
 		r.start(i, r.random.Perm(i)[:min(i, 3)]...)
 		r.run(every)
 	}

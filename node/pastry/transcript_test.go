@@ -87,7 +87,7 @@ func (r *ring) transcribe(file string, act func()) {
 
 func TestTranscriptOfAJoin(t *testing.T) {
 	r := storyRing(t, 0x10, 0x50, 0x90, 0xd0, 0x98)
-	r.grow(0, 4, 5*time.Second)
+	r.grow(4, 5*time.Second)
 	r.transcribe("join.txt", func() {
 		r.start(4, 0)
 		r.settle(5 * time.Second)
@@ -98,7 +98,7 @@ func TestTranscriptOfAJoin(t *testing.T) {
 func TestTranscriptOfAMerge(t *testing.T) {
 	r := storyRing(t, 0x10, 0x90, 0x50, 0xd0)
 	r.fault(netem.Fault{Sides: [][]int{{0, 1}, {2, 3}}, Cut: true})
-	r.grow(0, 4, 10*time.Second)
+	r.grow(4, 10*time.Second)
 	r.fault()
 	r.transcribe("merge.txt", func() {
 		r.nodes[0].search(len(searchTTLs) - 1)
