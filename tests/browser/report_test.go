@@ -52,7 +52,8 @@ func TestReportOfAHeal(t *testing.T) {
 		t.Error("the map shows no cut during the partition")
 	}
 
-	for step, owners := range map[string]int{"two_owners": 2, "one_owner": 1} {
+	for i, step := range []string{"two_owners", "one_owner"} {
+		owners := 2 - i
 		p.toStep(number(step))
 		p.holds("#headline", fmt.Sprintf(`key "hello" has %d owner`, owners))
 		for _, note := range run.Step(step).Notes {
