@@ -132,13 +132,14 @@ func (n *node) pass(t *transit, next Entry, marks Mark) {
 func (m *Route) firstHop() control.Addr { return m.Path[min(1, len(m.Path)-1)] }
 
 func (m *Route) cause() machine.Class {
-	switch {
-	case m.Purpose == ToLookUp:
+	switch m.Purpose {
+	case ToLookUp:
 		return machine.Lookup
-	case m.Purpose == ToJoin:
+	case ToJoin:
 		return machine.Join
+	default:
+		return m.aside()
 	}
-	return m.aside()
 }
 
 func (n *node) expectAck(from control.Addr) uint64 {

@@ -79,7 +79,7 @@ func (l *Lab) connect(switchID string, pipe *engine.Pipe) {
 		case <-l.session.CloseChan():
 		case <-stopped:
 			time.Sleep(100 * time.Millisecond) // for its last words
-		case <-failed:
+		case <-failed: //nolint:errcheck // the check below says what became of the engine
 		}
 		if err := l.engine.Check(l.alive); err != nil {
 			l.end(err)

@@ -100,7 +100,9 @@ func (s *Stream[T]) Add(line T) {
 
 func (s *Stream[T]) drain(path string) {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o666)
-	defer file.Close()
+	if err == nil { // otherwise each flush reports it
+		defer file.Close()
+	}
 	buffer := bufio.NewWriterSize(file, 1<<16)
 	encoder := json.NewEncoder(buffer)
 	ticker := time.NewTicker(flushEvery)
