@@ -2,14 +2,12 @@ package kademlia
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/proofbox/proofbox/node/control"
+	"github.com/proofbox/proofbox/node/internal/option"
 )
 
 // maxK keeps an answer's count of peers within a byte.
@@ -53,33 +51,26 @@ var weaknessNames = []string{"count_failed_puts", "pad_short_list", "trust_hears
 func (o *options) weak(w weakness) bool { return o.weaknesses&w != 0 }
 
 // readers maps each option's name to what reads its value into o.
-func (o *options) readers() map[string]func(json.RawMessage) error {
-	return map[string]func(json.RawMessage) error{
-		"k":           whole(&o.k, 2, maxK),
-		"alpha":       whole(&o.alpha, 1, maxK),
-		"assume_size": whole(&o.assumeSize, 0, 1e9),
-		"timeout":     duration(&o.timeout, 50*time.Millisecond),
-		"watch":       duration(&o.watch, time.Second),
-		"refresh":     duration(&o.refresh, time.Second),
-		"record_life": duration(&o.recordLife, time.Second),
-		"renew":       duration(&o.renew, time.Second),
+func (o *options) readers() option.Table {
+	return option.Table{
+		"k":           option.Number(&o.k, 2, maxK),
+		"alpha":       option.Number(&o.alpha, 1, maxK),
+		"assume_size": option.Number(&o.assumeSize, 0, 1e9),
+		"timeout":     option.Duration(&o.timeout, 50*time.Millisecond),
+		"watch":       option.Duration(&o.watch, time.Second),
+		"refresh":     option.Duration(&o.refresh, time.Second),
+		"record_life": option.Duration(&o.recordLife, time.Second),
+		"renew":       option.Duration(&o.renew, time.Second),
 		"weaknesses":  o.weaknesses.read,
 	}
 }
 
-func optionNames() []string { return slices.Sorted(maps.Keys(new(options).readers())) }
+func optionNames() []string { return new(options).readers().Names() }
 
 // with returns o changed by the options given.
 func (o options) with(given control.Options) (options, error) {
-	readers := o.readers()
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		read, ok := readers[name]
-		if !ok {
-			return o, fmt.Errorf("kademlia has no option %q", name)
-		}
-		if err := read(given[name]); err != nil {
-			return o, fmt.Errorf("%s = %s: %w", name, given[name], err)
-		}
+	if err := o.readers().Set(given); err != nil {
+		return o, err
 	}
 	if o.renew >= o.recordLife {
 		return o, fmt.Errorf("renew (%v) must be shorter than record_life (%v), or records lapse", o.renew, o.recordLife)
@@ -87,42 +78,14 @@ func (o options) with(given control.Options) (options, error) {
 	return o, nil
 }
 
-func whole(into *int, least, most int) func(json.RawMessage) error {
-	return func(value json.RawMessage) error {
-		if json.Unmarshal(value, into) != nil || *into < least || *into > most {
-			return fmt.Errorf("want a whole number from %d to %d", least, most)
-		}
-		return nil
-	}
-}
-
-func duration(into *time.Duration, least time.Duration) func(json.RawMessage) error {
-	const most = 10000 * time.Hour
-	return func(value json.RawMessage) (err error) {
-		var text string
-		if err = json.Unmarshal(value, &text); err == nil {
-			*into, err = time.ParseDuration(text)
-		}
-		if err != nil || *into < least || *into > most {
-			return fmt.Errorf(`want a duration with its unit, such as "30s", from %v to %.0fh`, least, most.Hours())
-		}
-		return nil
-	}
-}
-
 func (w *weakness) read(value json.RawMessage) error {
-	unknown := errors.New("want a list drawn from " + strings.Join(weaknessNames, ", "))
 	var names []string
-	if json.Unmarshal(value, &names) != nil {
-		return unknown
+	if err := option.Words(&names, weaknessNames...)(value); err != nil {
+		return err
 	}
 	*w = 0
 	for _, name := range names {
-		bit := slices.Index(weaknessNames, name)
-		if bit < 0 {
-			return unknown
-		}
-		*w |= 1 << bit
+		*w |= 1 << slices.Index(weaknessNames, name)
 	}
 	return nil
 }

@@ -1,14 +1,12 @@
 package pastry
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/proofbox/proofbox/node/control"
+	"github.com/proofbox/proofbox/node/internal/option"
 )
 
 // The values of the options that are words.
@@ -53,41 +51,31 @@ func defaults() options {
 	}
 }
 
-// A setter reads one option's value, or says what it must be.
-type setter func(json.RawMessage) error
-
-func (o *options) setters() map[string]setter {
-	return map[string]setter{
-		"b":                 number(&o.b, 1, 8),
-		"leaf_set":          number(&o.leafSet, 2, maxLeafSet),
-		"neighbourhood":     number(&o.neighbourhood, 0, 128),
-		"slot_size":         number(&o.slotSize, 1, 8),
-		"join":              word(&o.join, joinRow, joinPath, joinFull),
-		"proximity":         word(&o.proximity, byPing, byModel),
-		"routing":           word(&o.routing, deterministic, randomised, secure),
-		"repair":            onOff(&o.repair),
-		"maintenance":       onOff(&o.maintenance),
-		"rejoin":            words(&o.rejoin, byMulticast, byRemembered),
-		"replica_heuristic": onOff(&o.heuristic),
+func (o *options) setters() option.Table {
+	return option.Table{
+		"b":                 option.Number(&o.b, 1, 8),
+		"leaf_set":          option.Number(&o.leafSet, 2, maxLeafSet),
+		"neighbourhood":     option.Number(&o.neighbourhood, 0, 128),
+		"slot_size":         option.Number(&o.slotSize, 1, 8),
+		"join":              option.Word(&o.join, joinRow, joinPath, joinFull),
+		"proximity":         option.Word(&o.proximity, byPing, byModel),
+		"routing":           option.Word(&o.routing, deterministic, randomised, secure),
+		"repair":            option.OnOff(&o.repair),
+		"maintenance":       option.OnOff(&o.maintenance),
+		"rejoin":            option.Words(&o.rejoin, byMulticast, byRemembered),
+		"replica_heuristic": option.OnOff(&o.heuristic),
 	}
 }
 
-func optionNames() []string { return slices.Sorted(maps.Keys(new(options).setters())) }
+func optionNames() []string { return new(options).setters().Names() }
 
 // fixed names the options that give a node's state its shape.
 func fixed() []string { return []string{"b", "leaf_set", "neighbourhood", "slot_size"} }
 
 // with returns the options with some changed.
 func (o options) with(given control.Options, simulated bool) (options, error) {
-	setters := o.setters()
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		set, known := setters[name]
-		if !known {
-			return o, fmt.Errorf("pastry has no option %q", name)
-		}
-		if err := set(given[name]); err != nil {
-			return o, fmt.Errorf("%s = %s: %w", name, given[name], err)
-		}
+	if err := o.setters().Set(given); err != nil {
+		return o, err
 	}
 	switch {
 	case o.leafSet%2 != 0:
@@ -102,41 +90,3 @@ func (o options) with(given control.Options, simulated bool) (options, error) {
 func (o *options) maxReplicas() int { return o.leafSet/2 + 1 }
 
 func (o *options) rejoins(way string) bool { return slices.Contains(o.rejoin, way) }
-
-func number(into *int, least, most int) setter {
-	return func(raw json.RawMessage) error {
-		if json.Unmarshal(raw, into) != nil || *into < least || *into > most {
-			return fmt.Errorf("must be a whole number from %d to %d", least, most)
-		}
-		return nil
-	}
-}
-
-func onOff(into *bool) setter {
-	return func(raw json.RawMessage) error {
-		if json.Unmarshal(raw, into) != nil {
-			return errors.New("must be true or false")
-		}
-		return nil
-	}
-}
-
-func word(into *string, allowed ...string) setter {
-	return func(raw json.RawMessage) error {
-		if json.Unmarshal(raw, into) != nil || !slices.Contains(allowed, *into) {
-			return fmt.Errorf("must be one of %s", strings.Join(allowed, ", "))
-		}
-		return nil
-	}
-}
-
-func words(into *[]string, allowed ...string) setter {
-	return func(raw json.RawMessage) error {
-		*into = nil
-		unknown := func(w string) bool { return !slices.Contains(allowed, w) }
-		if json.Unmarshal(raw, into) != nil || slices.ContainsFunc(*into, unknown) {
-			return fmt.Errorf("must be a list of any of %s", strings.Join(allowed, ", "))
-		}
-		return nil
-	}
-}
