@@ -7,7 +7,7 @@ SCENARIOS ?= $(wildcard topologies/*.toml)
 .PHONY: build demo test race lint scenarios histories fuzz bench dist
 
 build:
-	go build -o $(PROOFBOX) ./cmd/proofbox
+	scripts/build $(PROOFBOX)
 
 demo: build
 	$(PROOFBOX) demo

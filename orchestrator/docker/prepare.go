@@ -16,7 +16,7 @@ import (
 )
 
 // MaxNodes is the most nodes in a lab of containers. The table of links grows as its square.
-const MaxNodes = 5000
+const MaxNodes = runtime.MaxContainers
 
 // prepare puts a lab's images on the engine and reads its files.
 func prepare(ctx context.Context, e *engine.Engine, spec runtime.Spec) (*plan.Plan, error) {

@@ -18,7 +18,7 @@ import (
 // The most nodes that a lab may ever hold, those that join later included.
 const (
 	MaxSimulated  = 1_000_000
-	MaxContainers = 4096
+	MaxContainers = runtime.MaxContainers
 )
 
 // Plan is a lab before it starts.

@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// MaxContainers is the most nodes that a lab in containers may ever hold.
+const MaxContainers = 4096
+
 // Containers is what only a runtime with real nodes can do.
 type Containers interface {
 	// Exec runs a command in a node, with no shell, and returns its exit status. A command that

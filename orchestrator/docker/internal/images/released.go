@@ -4,7 +4,7 @@ package images
 
 import "embed"
 
-// released holds the Linux programs that scripts/dist builds.
+// released holds the Linux programs that scripts/build builds.
 //
 //go:embed released
 var released embed.FS
