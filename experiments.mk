@@ -23,7 +23,9 @@ table = awk -v mark='<!-- $@ -->' -v table=runs/$@/sweep.md ' \
 	inside && /\| \*paper\* \|/ { kept = kept $$0 "\n" }' $(1) > runs/$@/page.md && cp runs/$@/page.md $(1)
 
 OPTION := group.ring.options
-AS_PUBLISHED := $(OPTION).slot_size=1; $(OPTION).routing=deterministic; $(OPTION).proximity=model; $(OPTION).maintenance=false
+MAINTAINED := false
+paper-repair: MAINTAINED := true
+AS_PUBLISHED = $(OPTION).slot_size=1; $(OPTION).routing=deterministic; $(OPTION).proximity=model; $(OPTION).maintenance=$(MAINTAINED)
 VARIANTS = --variant 'one entry: $(AS_PUBLISHED)' $(BY_DEFAULT)
 BY_DEFAULT = --variant default --variant 'internet: network.model=internet' \
 	$(if $(PLANETLAB),--variant 'PlanetLab: network.model=file; network.file=$(abspath $(PLANETLAB))',$(warning PlanetLab is left out: set PLANETLAB to its matrix))
@@ -66,7 +68,7 @@ answers-honest:
 answers-liars:
 	$(SWEEP) topologies/answers/liars.toml --vary step.liars.nodes=10%,20%,30%,40% $(ROUTINGS) \
 		--vary step.liars.behaviour=drop,misroute,delay,impersonate,poison,collude --metrics attacked.success,attacked.messages_mean
-	$(call table,docs/failures.md) && $(PLOT)
+	$(call table,docs/failures.md)
 
 answers-size:
 	$(SWEEP) topologies/answers/merge.toml --set $(OPTION).proximity=model --vary group.ring.count=$(MERGE_SIZES) $(REJOINS) --metrics merge.seconds
@@ -74,7 +76,7 @@ answers-size:
 
 answers-length:
 	$(SWEEP) topologies/answers/merge.toml --vary step.apart.for=1m,10m,60m $(REJOINS) --seeds 3 --metrics merge.seconds,apart.messages_per_node_s
-	$(call table,docs/failures.md) && $(PLOT)
+	$(call table,docs/failures.md)
 
 # The README's picture, from the demo in containers. It needs Chromium.
 picture:
