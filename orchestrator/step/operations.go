@@ -17,7 +17,7 @@ const MaxOperations = 5_000_000
 
 // The time between a step's operations, which two cores bear without bending the links.
 const (
-	lightGap = 3 * time.Millisecond  // a lookup: a few datagrams
+	lightGap = 5 * time.Millisecond  // a lookup: a few datagrams
 	heavyGap = 50 * time.Millisecond // a provide or a publish: a hundred or so
 )
 

@@ -13,10 +13,12 @@ import (
 )
 
 const (
-	// joinEvery is the default time between start requests. A join takes about a second, so some
-	// fifty are under way at once.
-	joinEvery = 20 * time.Millisecond
-	contacts  = 3
+	// The default times between start requests. A join takes about a second, so dozens are under way
+	// at once. Containers go slower: nodes that wait for a core measure false round trips.
+	joinEverySimulated = 20 * time.Millisecond
+	joinEveryContained = 55 * time.Millisecond
+
+	contacts = 3
 )
 
 // boot is the queue of nodes that wait for their start requests.
@@ -56,7 +58,10 @@ func (s *Stage) bootNext(at time.Duration) {
 		if s.boot.queue = s.boot.queue[1:]; len(s.boot.queue) == 0 {
 			return
 		}
-		gap := joinEvery
+		gap := joinEveryContained
+		if s.Plan.Simulated {
+			gap = joinEverySimulated
+		}
 		if every := s.Plan.Group(node).JoinEvery; every != nil {
 			gap = time.Duration(*every)
 		}
