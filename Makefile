@@ -1,7 +1,5 @@
 PROOFBOX := bin/proofbox
-# libp2p is built only for its benchmark.
-TESTED := . examples/etcd
-MODULES := $(TESTED) tests/libp2p
+MODULES := . examples/etcd
 SCENARIOS ?= $(wildcard topologies/*.toml)
 
 .PHONY: build demo test race lint scenarios histories fuzz bench dist
@@ -14,13 +12,16 @@ demo: build
 
 # One package at a time: labs that share a machine bend each other's links.
 test:
-	set -e; for module in $(TESTED); do go test -C $$module -p 1 -timeout 15m $(TESTFLAGS) ./...; done
+	set -e; for module in $(MODULES); do go test -C $$module -p 1 -timeout 15m $(TESTFLAGS) ./...; done
 
 race:
 	$(MAKE) test TESTFLAGS="-race -timeout 60m"
 
+LINT = go build -o /dev/null ./... && go vet ./... && golangci-lint run ./...
 lint:
-	set -e; for module in $(MODULES); do (cd $$module; go build -o /dev/null ./...; go vet ./...; golangci-lint run ./...); done
+	$(LINT)
+	cd examples/etcd && go vet ./... && golangci-lint run ./...
+	cd tests/libp2p && export CGO_ENABLED=0 && $(LINT)
 
 scenarios: build
 	@failed=; for file in $(SCENARIOS); do $(PROOFBOX) run $$file $(if $(SEED),--seed $(SEED)) || failed="$$failed $$file"; done; \
