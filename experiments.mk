@@ -1,7 +1,7 @@
 # The experiments behind docs/paper.md and docs/failures.md. Each is one sweep, which leaves its runs
 # under runs/ and puts its table and plot into docs/. JOBS simulations run at a time.
 JOBS ?= 1
-MERGE_SIZES ?= 100,1000
+MERGE_SIZES ?= 100,1000,10000
 PLANETLAB ?= $(wildcard $(PROOFBOX_DATA)/netlatency/PlanetLabData_1)
 
 PAPER := paper-routes paper-largest paper-rare paper-tables paper-replicas paper-repair
