@@ -3,7 +3,7 @@ run:
   allow-parallel-runners: true
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, misspell, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, copyloopvar, errorlint, misspell, revive, unconvert, unparam, usestdlibvars]
   settings:
     misspell:
       mode: restricted

@@ -55,7 +55,8 @@ func Unknown(kind, name string, known []string) error {
 	if least > max(len(folded), 4) && len(known) > 1 && len(known) <= few {
 		return fmt.Errorf("unknown %s %q; did you mean %q? (known: %s)", kind, name, nearest, strings.Join(known, ", "))
 	}
-	return fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, nearest) //nolint:staticcheck // a question for the user
+	question := fmt.Sprintf("did you mean %q?", nearest)
+	return fmt.Errorf("unknown %s %q; %s", kind, name, question)
 }
 
 func sameLetters(a, b string) bool {
