@@ -17,8 +17,9 @@ const MaxOperations = 5_000_000
 
 // The time between a step's operations, which two cores bear without bending the links.
 const (
-	lightGap = 5 * time.Millisecond  // a lookup: a few datagrams
-	heavyGap = 50 * time.Millisecond // a provide or a publish: a hundred or so
+	lightGap          = 5 * time.Millisecond  // a lookup: a few datagrams
+	simulatedLightGap = 3 * time.Millisecond  // the same, with no core to wait for
+	heavyGap          = 50 * time.Millisecond // a provide or a publish: a hundred or so
 )
 
 // operations are a step's requests, which overlap.

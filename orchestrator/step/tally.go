@@ -47,6 +47,8 @@ func (t *tally) gap() time.Duration {
 		return time.Duration(t.Every)
 	case secure || t.stage.Plan.Overlay.Space == control.XOR:
 		return heavyGap / 2
+	case t.stage.Plan.Simulated:
+		return simulatedLightGap
 	}
 	return lightGap
 }
