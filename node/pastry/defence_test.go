@@ -88,6 +88,27 @@ func TestANodeThatWasCutOffLooksBeforeItAnswers(t *testing.T) {
 	})
 }
 
+func TestALeafGivenUpAsItsSilenceEndsKeepsItsKeys(t *testing.T) {
+	defends(t, func(defended bool) bool {
+		r := settled(t, 30, ``)
+		order := r.live()
+		heir, silent := r.nodes[order[0]], r.nodes[order[1]]
+		r.fault(netem.Fault{From: order[1:2], To: span(0, 30), Cut: true})
+		for heir.leaves.find(silent.self) != nil {
+			r.run(10 * time.Millisecond)
+		}
+		r.fault()
+		if !defended {
+			heir.lost = nil
+		}
+		// The key is the silent node's, and otherwise the heir's.
+		key := silent.self.ID.minus(ID{Hi: silent.self.ID.minus(heir.self.ID).Hi/2 - 1})
+		op := r.ask(order[0], control.Request{Do: control.DoLookup, Key: key.Wide()})
+		r.run(10 * time.Second)
+		return r.done[op].Answer != silent.self.Addr
+	})
+}
+
 func TestRelaysKeepOneRootWhenNeighboursCannotTalk(t *testing.T) {
 	defends(t, func(defended bool) bool {
 		r := settled(t, 60, ``)

@@ -24,6 +24,8 @@ type transit struct {
 	offered bool           // its application has seen it
 	avoid   []control.Addr // the first hops of earlier attempts
 	went    control.Addr
+
+	calledUntil time.Duration // it waits for a lost leaf's answer; zero before any call
 }
 
 // forwarding moves routed messages, with an acknowledgement on each hop.
@@ -75,7 +77,7 @@ func (n *node) advance(t *transit) {
 	switch {
 	case next.Addr != 0:
 		n.pass(t, next, marks)
-	case n.phase == Ready && n.owns(m.Key, 1, m.except()) && n.current():
+	case n.phase == Ready && n.owns(m.Key, 1, m.except()) && n.current() && !n.callsLost(t):
 		n.arrive(t)
 	default:
 		n.hold(t)

@@ -182,11 +182,16 @@ func (n *node) lose(peer Peer, candidate bool) {
 	if n.bridge == peer.Addr {
 		n.bridge = 0
 	}
-	member := n.leaves.find(peer) != nil
-	if !member && !candidate {
+	l := n.leaves.find(peer)
+	member := l != nil
+	switch {
+	case member:
+		n.remember(l.Entry)
+	case candidate:
+		n.remember(peer.at(0))
+	default:
 		return
 	}
-	n.remember(peer)
 	above, adjacent := peer.ID.above(n.self.ID), member && n.leaves.rank(peer.ID) == 0
 	if member {
 		n.leaves.remove(peer.Addr)

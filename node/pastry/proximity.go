@@ -25,8 +25,10 @@ type measuring struct {
 	noisy  int     // samples that have differed much from an earlier one
 }
 
+func (n *node) newPing(h Header) Message { return &Ping{Header: h, Stamp: n.stamp()} }
+
 func (n *node) ping(addr control.Addr, cause machine.Class) {
-	n.env.Send(addr, &Ping{Header: n.header(cause), Stamp: n.stamp()})
+	n.env.Send(addr, n.newPing(n.header(cause)))
 }
 
 // distance is the model's round trip where that is the measure, and otherwise the sample.

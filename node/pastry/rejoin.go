@@ -29,7 +29,7 @@ const (
 var searchTTLs = [...]int{2, 8, hopLimit}
 
 type lostPeer struct {
-	Peer
+	Entry
 	since, pinged time.Duration
 }
 
@@ -45,13 +45,13 @@ func (n *node) lostIndex(addr control.Addr) int {
 	return slices.IndexFunc(n.lost, func(l lostPeer) bool { return l.Addr == addr })
 }
 
-func (n *node) remember(p Peer) {
+func (n *node) remember(p Entry) {
 	if i := n.lostIndex(p.Addr); i >= 0 {
 		n.lost = slices.Delete(n.lost, i, i+1)
 	} else if len(n.lost) == maxLost {
 		n.lost = slices.Delete(n.lost, 0, 1)
 	}
-	n.lost = append(n.lost, lostPeer{Peer: p, since: n.env.Now(), pinged: n.env.Now()})
+	n.lost = append(n.lost, lostPeer{Entry: p, since: n.env.Now(), pinged: n.env.Now()})
 }
 
 // lostLately reports whether hearsay about p is likely to be out of date. It gets one ping for all that.
@@ -67,7 +67,7 @@ func (n *node) lostLately(p Peer, relays ...control.Addr) bool {
 func (n *node) pingLost(i int, relays ...control.Addr) {
 	if l, now := &n.lost[i], n.env.Now(); now-l.pinged > freshFor {
 		l.pinged = now
-		n.sendEveryWay(l.Addr, machine.Other, 0, func(h Header) Message { return &Ping{Header: h, Stamp: n.stamp()} }, relays...)
+		n.sendEveryWay(l.Addr, machine.Other, 0, n.newPing, relays...)
 	}
 }
 

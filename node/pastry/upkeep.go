@@ -163,7 +163,7 @@ func (n *node) recheck() {
 	n.greetLeaves(machine.Other)
 	if len(n.leaves.all) == 0 && n.rejoins(byRemembered) {
 		for _, l := range n.lost[max(0, len(n.lost)-n.leaves.reach):] {
-			n.greet(probe{Entry: l.at(0), firstHand: true})
+			n.greet(probe{Entry: l.Peer().at(0), firstHand: true})
 		}
 	}
 }
