@@ -32,6 +32,7 @@ func (l *lab) runComposed(stopped context.Context, path string) error {
 	}
 	// Compose stops its own containers, but knows nothing of those that steps have added.
 	l.end(errHalted)
+	l.dropLinks()
 	all, failed := l.engine.Containers(context.Background(), p.Name)
 	for _, c := range all {
 		if c.Labels[engine.ComposeLabel] == "" {

@@ -108,6 +108,7 @@ func (l *lab) haltNodes() {
 			_ = life.process.Kill() // removal kills it otherwise
 		}
 	}
+	l.dropLinks()
 }
 
 func (l *lab) isUp() bool { return closed(l.up) }

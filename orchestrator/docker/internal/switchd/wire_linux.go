@@ -86,6 +86,14 @@ func (l *lab) unplug(n *node) {
 	})
 }
 
+// dropLinks begins to remove all links at once. At the switch's exit the kernel would remove them one
+// by one, and wait some 30 ms for each.
+func (l *lab) dropLinks() {
+	if l.links != nil {
+		go func() { _ = l.links.Close() }() // what it leaves goes with the switch
+	}
+}
+
 // enter runs f in a node's network namespace.
 func (l *lab) enter(n *node, f func() error) error {
 	l.mu.Lock()
