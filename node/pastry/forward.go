@@ -117,7 +117,7 @@ func (n *node) pass(t *transit, next Entry, marks Mark) {
 	t.went = next.Addr
 	n.send(next.Addr, &out)
 
-	wait := hopTimeout(next.RTT) * time.Duration(1+n.patience)
+	wait := hopTimeout(next.RTT)*time.Duration(1+n.patience) + n.grace()
 	if n.detours[next.Addr] != 0 {
 		wait += relaySlack
 	}

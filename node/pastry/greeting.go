@@ -13,8 +13,9 @@ import (
 // the receiver greets those that it lacks, and probes those that the sender lacks.
 
 const (
-	// freshFor is how long an answer from a leaf outweighs its absence from another's list.
-	freshFor = time.Second
+	// freshFor is how long an answer from a leaf outweighs its absence from another's list. To give
+	// a node up takes longer.
+	freshFor = 2 * time.Second
 	// firstRTT caps a new leaf's round trip, since its first answer may have waited out a freeze.
 	firstRTT = 2 * time.Second
 )
@@ -30,6 +31,9 @@ func (n *node) hello(h Header, toJoiner bool) *Hello {
 	for _, p := range n.probes {
 		if p.candidate && p.firstHand {
 			m.Others = append(m.Others, p.Peer())
+		}
+		if p.candidate && !p.suspect {
+			m.Awaited = append(m.Awaited, p.Addr)
 		} else if p.suspect && !toJoiner && n.leaves.find(p.Peer()) != nil {
 			m.Leaves = slices.DeleteFunc(slices.Clone(m.Leaves), func(l Peer) bool { return l.Addr == p.Addr })
 		}
@@ -107,7 +111,7 @@ func (n *node) hearOf(p Peer, informant, bridge control.Addr, cause machine.Clas
 }
 
 func (n *node) onHello(from control.Addr, m *Hello) {
-	if m.Phase < Joining || len(m.Leaves)+len(m.Others) > 4*maxLeafSet || !n.trusts(&m.Header) {
+	if m.Phase < Joining || len(m.Leaves)+len(m.Others) > 4*maxLeafSet || len(m.Awaited) > maxProbes || !n.trusts(&m.Header) {
 		return
 	}
 	if n.phase < Joining {
@@ -123,7 +127,7 @@ func (n *node) onHello(from control.Addr, m *Hello) {
 	if m.Stamp != 0 {
 		n.answerHello(from, m)
 	}
-	if m.Phase == Ready {
+	if m.Phase == Ready && slices.Contains(m.Leaves, n.self) { // one that lacks this node is still learning
 		n.checkMissing(m)
 	}
 	for _, list := range [][]Peer{m.Leaves, m.Others} {
@@ -188,13 +192,17 @@ func (n *node) checkMissing(m *Hello) {
 		bottom = theirs[end].ID
 	}
 	smallRing := !n.leaves.full() && len(theirs) < 2*n.leaves.reach && n.leaves.gap()*float64(4*n.leaves.reach) > 1
-	stale := n.env.Now() - freshFor
+	stale := n.env.Now() - freshFor - n.grace()
 	for i := range n.leaves.all {
 		l := &n.leaves.all[i]
-		if l.heard < stale && l.Addr != m.From.Addr && (smallRing || l.ID.within(bottom, top)) && !slices.Contains(theirs, l.Peer()) {
+		if l.heard < stale && l.Addr != m.From.Addr && (smallRing || l.ID.within(bottom, top)) && !m.names(l.Peer()) {
 			n.check(probe{Entry: l.Entry, hearsay: true})
 		}
 	}
+}
+
+func (m *Hello) names(p Peer) bool {
+	return slices.Contains(m.Leaves, p) || slices.Contains(m.Awaited, p.Addr)
 }
 
 // spreadLoss is done by the nodes adjacent to a lost one. The first to notice greets all its leaves,

@@ -29,7 +29,7 @@ func (n *node) callsLost(t *transit) bool {
 		if now-l.since > lastCallFor || !l.ID.Closer(m.Key, n.self.ID) {
 			continue
 		}
-		wait = max(wait, probeSlack+roundTrip(l.RTT))
+		wait = max(wait, probeSlack+roundTrip(l.RTT)+n.grace())
 		if now-l.pinged >= callEvery || l.pinged == l.since {
 			l.pinged = now
 			n.sendEveryWay(l.Addr, machine.Other, 1, n.newPing)

@@ -104,6 +104,8 @@ type Hello struct {
 	Leaves []Peer
 	// Others may belong beside the receiver too, but are not the sender's leaves.
 	Others []Peer
+	// Awaited are being greeted by the sender, so their absence from Leaves means nothing.
+	Awaited []control.Addr
 	// Bridge is a relay that has lately worked for the sender.
 	Bridge control.Addr
 }

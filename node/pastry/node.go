@@ -23,6 +23,7 @@ type node struct {
 	options
 	joining *joining // nil once the node is ready
 	probing
+	pace
 	measuring
 	forwarding
 	relaying

@@ -9,14 +9,13 @@ import (
 )
 
 const (
-	probeTries  = 4
-	briefTries  = 2 // where a mistake costs little
-	maxPatience = 4
-	maxProbes   = 4 * maxLeafSet
-	probeSlack  = 400 * time.Millisecond // added to a round trip, for each try
-	relaySlack  = 600 * time.Millisecond // added to the last try, since a relayed answer is slower
-	unknownRTT  = 300 * time.Millisecond
-	longestRTT  = 30 * time.Second
+	probeTries = 4
+	briefTries = 2 // where a mistake costs little
+	maxProbes  = 4 * maxLeafSet
+	probeSlack = 400 * time.Millisecond // added to a round trip, for each try
+	relaySlack = 600 * time.Millisecond // added to the last try, since a relayed answer is slower
+	unknownRTT = 300 * time.Millisecond
+	longestRTT = 30 * time.Second
 )
 
 // A probe asks one node for a sign of life, until it gives one or is given up for lost.
@@ -40,16 +39,6 @@ type probing struct {
 	probes   []*probe
 	sweeping bool
 	stirred  bool // something that waiting work depends on has changed
-	// patience adds tries and lengthens timeouts. It grows when a node answers late, or only after many
-	// tries, so that a slow or lossy network gets fewer repairs and not more.
-	patience  int
-	patientAt time.Duration // when it last grew
-}
-
-func (n *node) bePatient() {
-	if now := n.env.Now(); now-n.patientAt > time.Second {
-		n.patience, n.patientAt = min(n.patience+1, maxPatience), now
-	}
 }
 
 func (n *node) probeOf(addr control.Addr) *probe {
@@ -146,8 +135,8 @@ func (n *node) sweep() {
 	now, next := n.env.Now(), probeSlack
 	for _, p := range slices.Clone(n.probes) {
 		switch {
-		case p.due > now:
-			next = min(next, p.due-now)
+		case p.due+n.grace() > now:
+			next = min(next, p.due+n.grace()-now)
 		case n.probeOf(p.Addr) != p:
 		case p.candidate && !n.leaves.admits(p.ID):
 			n.close(p)
@@ -242,6 +231,9 @@ func (n *node) answered(from control.Addr, h *Header, rtt uint32, p *probe) {
 	n.noteWay(from, h.From.Addr, p != nil)
 	if p != nil && p.tries >= probeTries-1 {
 		n.bePatient()
+	}
+	if p != nil && p.RTT != 0 && from == h.From.Addr {
+		n.noteLag(p.RTT, rtt)
 	}
 	if l := n.leaves.find(h.From); l != nil {
 		l.heard, l.RTT = n.env.Now(), revised(l.RTT, rtt)

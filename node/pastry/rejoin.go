@@ -13,6 +13,8 @@ const (
 	lostFor     = 20 * time.Second // while others may still be listing a lost node
 	recallTicks = 2                // how often one remembered node is pinged
 
+	pingLostEvery = time.Second // at most, on hearing of it
+
 	hopLimit = 32
 	// searchQuiet is how long a search that was heard spares this node its own.
 	searchQuiet = 10 * time.Second
@@ -64,8 +66,12 @@ func (n *node) lostLately(p Peer, relays ...control.Addr) bool {
 	return true
 }
 
+// pingLost pings straight, and through the relays too if an earlier ping has gone unanswered.
 func (n *node) pingLost(i int, relays ...control.Addr) {
-	if l, now := &n.lost[i], n.env.Now(); now-l.pinged > freshFor {
+	if l, now := &n.lost[i], n.env.Now(); now-l.pinged > pingLostEvery+n.grace() {
+		if l.pinged == l.since {
+			relays = nil
+		}
 		l.pinged = now
 		n.sendEveryWay(l.Addr, machine.Other, 0, n.newPing, relays...)
 	}

@@ -121,7 +121,7 @@ func (n *node) adoptBridge(from control.Addr, m *Hello) {
 func (n *node) post(to, hint control.Addr, cause machine.Class, write func(h Header, seq uint64) Message) {
 	seq := n.expectAck(to)
 	n.send(to, write(n.header(cause), seq))
-	tries, wait := 1, parcelWait*time.Duration(1+n.patience/2)
+	tries, wait := 1, parcelWait*time.Duration(1+n.patience/2)+n.grace()
 	var again func()
 	again = func() {
 		if _, waiting := n.unacked[seq]; !waiting || tries >= parcelTries+n.patience {

@@ -57,7 +57,7 @@ func (n *node) tick() {
 	n.nextTick(tickEvery)
 	n.ticks++
 	n.stirred = true
-	n.patience = max(0, n.patience-1)
+	n.relax()
 	n.beat()
 	n.checkEntries()
 	n.lookForRings()
@@ -132,7 +132,11 @@ func (n *node) noticeSleep() {
 	}
 	if now := n.env.Now(); now > n.tickDue+overslept && n.woke < n.tickDue {
 		n.woke = now
-		n.probes = nil
+		// Answers from before the sleep prove nothing, so no probe may end for the lack of one. Nor may all
+		// begin anew: on an overloaded machine no node would ever be given up.
+		for _, p := range n.probes {
+			p.tries, p.due = min(p.tries, n.triesFor(p)-briefTries), now
+		}
 		n.checking = false
 		n.recheck()
 	}
