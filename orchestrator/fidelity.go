@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/proofbox/proofbox/orchestrator/internal/roster"
@@ -100,6 +101,19 @@ func (l *Lab) checkHealth(h *runtime.Health) error {
 		return nil
 	}
 	return fmt.Errorf("%w: %s (CPU pressure %.0f%%). %s", ErrStarved, bent, 100*h.Pressure, starvedAdvice)
+}
+
+// doubtLatencies warns when a step's latencies are partly the machine's. That fails no run, as the links
+// were true and a busy node is a fact of the lab.
+func (l *Lab) doubtLatencies(played *record.Step) []string {
+	if wait := played.Health.NodeWait; wait > l.tolerance()/10 {
+		for name := range played.Metrics {
+			if strings.Contains(name, "latency_") {
+				return []string{fmt.Sprintf("these latencies are inflated: nodes waited %.1f ms for a core each time they had work", sample.Ms(wait))}
+			}
+		}
+	}
+	return nil
 }
 
 // checkLastStretch judges the testbed's error since the last step, when a test's own clients may

@@ -37,6 +37,24 @@ func TestBentLinksStopARunUnlessTheFileAllowsThem(t *testing.T) {
 	}
 }
 
+func TestLatenciesAreDoubtedWhenNodesWaitForACore(t *testing.T) {
+	for _, c := range []struct {
+		metric  string
+		wait    time.Duration
+		doubted bool
+	}{
+		{"latency_p50_ms", 5 * time.Millisecond, true},
+		{"writes.latency_p99_ms", 5 * time.Millisecond, true},
+		{"latency_p50_ms", time.Millisecond, false},
+		{"rings", 5 * time.Millisecond, false},
+	} {
+		notes := planned(t).doubtLatencies(&record.Step{Metrics: map[string]float64{c.metric: 1}, Health: &runtime.Health{NodeWait: c.wait}})
+		if len(notes) > 0 != c.doubted {
+			t.Errorf("%+v: %q", c, notes)
+		}
+	}
+}
+
 func TestTheCheckAfterWiringAllowsOnlyWhatTheFileAsksFor(t *testing.T) {
 	silent, slow := &record.LinkCheck{Pairs: 3, Answered: 2}, &record.LinkCheck{Pairs: 3, Answered: 3, ErrorP50Ms: 5}
 	for override, check := range map[string]*record.LinkCheck{"network.loss=5%": silent, "network.jitter=5ms": slow, "network.rate=100kbit": slow} {

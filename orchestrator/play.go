@@ -113,6 +113,7 @@ func (l *Lab) measure(ctx context.Context, played *record.Step) error {
 	}
 	health, err := s.Containers.Health(ctx)
 	played.Health = &health
+	played.Notes = append(played.Notes, l.doubtLatencies(played)...)
 	return err
 }
 

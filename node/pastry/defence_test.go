@@ -176,6 +176,46 @@ func TestPatienceKeepsLossFromFeedingRepair(t *testing.T) {
 	}
 }
 
+func TestTimeoutsFollowAnswersThatComeLate(t *testing.T) {
+	defends(t, func(defended bool) (gaveUp bool) {
+		r := settled(t, 60, ``)
+		r.before = func(n *node) {
+			if gaveUp = gaveUp || len(n.lost) > 0; !defended {
+				n.lag = 0
+			}
+		}
+		// Queues build up under steady load, until a round trip takes longer than all of a probe's tries.
+		for delay := range 30 {
+			r.fault(netem.Fault{From: span(0, 60), To: span(0, 60), OneWay: true, Shape: netem.Profile{Delay: time.Duration(delay) * 100 * time.Millisecond}})
+			for _, i := range r.live() {
+				r.ask(i, control.Request{Do: control.DoLookup, Key: r.key().Wide()})
+			}
+			r.run(time.Second)
+		}
+		return gaveUp
+	})
+}
+
+func TestANodeThatKeepsOversleepingStillGivesUpTheDead(t *testing.T) {
+	defends(t, func(defended bool) bool {
+		r := settled(t, 30, ``)
+		order := r.live()
+		sleeper, dead := r.nodes[order[0]], r.nodes[order[1]].self
+		r.kill(order[1])
+		woke := sleeper.woke
+		for range 20 {
+			r.must(r.sim.Freeze(context.Background(), order[:1]))
+			r.run(tickEvery + 2*overslept)
+			if !defended && sleeper.woke != woke {
+				sleeper.probes, woke = nil, sleeper.woke
+			}
+			r.must(r.sim.Thaw(context.Background(), order[:1]))
+			r.run(2 * time.Second)
+		}
+		return sleeper.leaves.find(dead) != nil
+	})
+}
+
 func TestAMergeSpreadsFromManyPoints(t *testing.T) {
 	defends(t, func(defended bool) bool {
 		r := newRing(t, 800, `"leaf_set": 4, "proximity": "model", "maintenance": false`)

@@ -43,4 +43,5 @@ type Health struct {
 	LateP99  time.Duration `json:"late_p99_ns"`
 	LateMax  time.Duration `json:"late_max_ns"`
 	Pressure float64       `json:"cpu_pressure"` // the share of time in which some task waited for a core
+	NodeWait time.Duration `json:"node_wait_ns"` // the mean wait of a node that had work, until it got a core
 }

@@ -29,6 +29,7 @@ type lab struct {
 	end     context.CancelCauseFunc
 	workers chan struct{}
 	halt    func()
+	gauge   gauge
 
 	// These are set by boot, and then never change.
 	plan  *plan.Plan
@@ -145,7 +146,7 @@ func (l *lab) boot(ctx context.Context, p *plan.Plan) (calls.Status, error) {
 		return calls.Status{}, err
 	}
 	l.epoch = time.Now()
-	l.links.health()
+	_, _ = l.health(ctx, calls.None{}) // the start is no part of the first stretch
 	close(l.up)
 	return l.join(ctx, calls.None{})
 }

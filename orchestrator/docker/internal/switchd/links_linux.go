@@ -12,9 +12,7 @@ import (
 	"github.com/proofbox/proofbox/netem"
 	"github.com/proofbox/proofbox/netem/kernel"
 	"github.com/proofbox/proofbox/netem/userspace"
-	"github.com/proofbox/proofbox/orchestrator/docker/internal/calls"
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/plan"
-	"github.com/proofbox/proofbox/orchestrator/runtime"
 )
 
 // probeSlack is how long past twice its modelled round trip a probe may take.
@@ -27,12 +25,10 @@ type links struct {
 	addrs []netip.Addr
 	whole *netem.Model
 
-	mu      sync.Mutex
-	faults  []netem.Fault
-	silent  []int
-	model   *netem.Model
-	stalled time.Duration // the machine's CPU pressure so far,
-	since   time.Time     // and when it was read
+	mu     sync.Mutex
+	faults []netem.Fault
+	silent []int
+	model  *netem.Model
 }
 
 func newLinks(p *plan.Plan) (*links, error) {
@@ -122,25 +118,4 @@ func (l *lab) probe(ctx context.Context, pairs [][2]int) ([]time.Duration, error
 		return nil
 	}
 	return netem.Probe(ctx, namespace, l.links.addrs, pairs, 2*longest+probeSlack)
-}
-
-func (l *lab) health(context.Context, calls.None) (runtime.Health, error) {
-	return l.links.health(), nil
-}
-
-func (k *links) health() runtime.Health {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	stats, stalled := k.Stats(), cpuStalls()
-	pressure := min(1, float64(stalled-k.stalled)/float64(time.Since(k.since)))
-	k.stalled, k.since = stalled, time.Now()
-	return runtime.Health{
-		Packets: stats.Packets, Dropped: stats.Dropped,
-		LateP50: stats.LateP50, LateP99: stats.LateP99, LateMax: stats.LateMax, Pressure: pressure,
-	}
-}
-
-// cpuStalls is the time so far in which some task has waited for a core, or 0 if the kernel does not say.
-func cpuStalls() time.Duration {
-	return time.Duration(number("/proc/pressure/cpu", `some .* total=(\d+)`)) * time.Microsecond
 }
