@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/proofbox/proofbox/orchestrator/runtime"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 func TestEachSenderToAForwardedUDPPortGetsItsOwnAnswers(t *testing.T) {
@@ -14,12 +15,12 @@ func TestEachSenderToAForwardedUDPPortGetsItsOwnAnswers(t *testing.T) {
 	echo.Program.Ports = []runtime.Port{{Node: 7, UDP: true}}
 	lab := up(t, specOf(t, echo))
 	for _, text := range []string{"one", "another"} {
-		conn := must(net.Dial("udp", lab.Forwards()[0].Host.String()))(t)
+		conn := sure.Get(net.Dial("udp", lab.Forwards()[0].Host.String()))(t)
 		defer conn.Close()
-		ok(t, conn.SetDeadline(time.Now().Add(patience)))
-		must(conn.Write([]byte(text)))(t)
+		sure.OK(t, conn.SetDeadline(time.Now().Add(sure.Patience)))
+		sure.Get(conn.Write([]byte(text)))(t)
 		answer := make([]byte, 100)
-		if n := must(conn.Read(answer))(t); string(answer[:n]) != text {
+		if n := sure.Get(conn.Read(answer))(t); string(answer[:n]) != text {
 			t.Errorf("sent %q, and got %q", text, answer[:n])
 		}
 	}

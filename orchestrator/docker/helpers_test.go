@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,13 +15,13 @@ import (
 	"github.com/proofbox/proofbox/orchestrator/docker"
 	"github.com/proofbox/proofbox/orchestrator/runtime"
 	"github.com/proofbox/proofbox/tests/need"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 const (
 	delay = 10 * time.Millisecond
-	// patience is how long a test waits for what must happen, and hush for what must not.
-	patience = time.Minute
-	hush     = 400 * time.Millisecond
+	// hush is how long a test waits for what must not happen.
+	hush = 400 * time.Millisecond
 	// program is where the image of a Go program holds it.
 	program = "/usr/local/bin/program"
 )
@@ -37,7 +36,7 @@ func specOf(t testing.TB, nodes ...runtime.Node) runtime.Spec {
 	name := "test-" + strings.ToLower(rand.Text()[:8])
 	t.Cleanup(func() {
 		label := "label=" + docker.Label + "=" + name
-		if left := cli(t, "ps", "-aq", "-f", label) + cli(t, "volume", "ls", "-q", "-f", label); left != "" {
+		if left := sure.Docker(t, "ps", "-aq", "-f", label) + sure.Docker(t, "volume", "ls", "-q", "-f", label); left != "" {
 			t.Errorf("lab %s has left %s", name, left)
 			_, _ = docker.Down(context.Background(), name, nil)
 		}
@@ -49,8 +48,8 @@ func specOf(t testing.TB, nodes ...runtime.Node) runtime.Spec {
 
 func up(t testing.TB, spec runtime.Spec) *docker.Lab {
 	t.Helper()
-	lab := must(docker.Up(t.Context(), spec))(t)
-	t.Cleanup(func() { ok(t, lab.Close()) })
+	lab := sure.Get(docker.Up(t.Context(), spec))(t)
+	t.Cleanup(func() { sure.OK(t, lab.Close()) })
 	return lab
 }
 
@@ -70,23 +69,14 @@ func server() runtime.Node {
 func run(t testing.TB, lab *docker.Lab, node int, args ...string) (string, int) {
 	t.Helper()
 	var out bytes.Buffer
-	status := must(lab.Exec(t.Context(), node, append([]string{program}, args...), runtime.Stdio{Out: &out, Err: &out}))(t)
+	status := sure.Get(lab.Exec(t.Context(), node, append([]string{program}, args...), runtime.Stdio{Out: &out, Err: &out}))(t)
 	return strings.TrimSpace(out.String()), status
-}
-
-func cli(t testing.TB, args ...string) string {
-	t.Helper()
-	out, err := exec.Command("docker", args...).CombinedOutput()
-	if err != nil {
-		t.Fatalf("docker %q: %v\n%s", args, err, out)
-	}
-	return strings.TrimSpace(string(out))
 }
 
 // await returns the first event that is wanted.
 func await(t testing.TB, lab *docker.Lab, wanted func(runtime.Event) bool) runtime.Event {
 	t.Helper()
-	for deadline := lab.Now() + patience; ; {
+	for deadline := lab.Now() + sure.Patience; ; {
 		event, more, err := lab.Next(t.Context(), deadline)
 		if !more {
 			t.Fatalf("the event never came: %v", err)
@@ -101,30 +91,6 @@ func await(t testing.TB, lab *docker.Lab, wanted func(runtime.Event) bool) runti
 }
 
 func crashed(e runtime.Event) bool { return e.Crash != "" }
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited %v until %s", patience, what)
-		}
-	}
-}
-
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		ok(t, err)
-		return value
-	}
-}
 
 // mentions checks that a text has all the parts.
 func mentions(t testing.TB, text string, parts ...string) {

@@ -15,6 +15,7 @@ import (
 	"github.com/proofbox/proofbox/node/control"
 	"github.com/proofbox/proofbox/orchestrator/docker"
 	"github.com/proofbox/proofbox/orchestrator/runtime"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 // reach says which of the other nodes answer node 0.
@@ -24,7 +25,7 @@ func reach(t *testing.T, lab *docker.Lab) (answers []bool) {
 	for i := range lab.Nodes()[1:] {
 		pairs = append(pairs, [2]int{0, i + 1})
 	}
-	for _, rtt := range must(lab.Probe(t.Context(), pairs))(t) {
+	for _, rtt := range sure.Get(lab.Probe(t.Context(), pairs))(t) {
 		if rtt != runtime.Unreachable && rtt < 2*delay {
 			t.Errorf("a round trip took %v, less than its links' delay", rtt)
 		}
@@ -45,19 +46,19 @@ func TestFaultsAndStatesAddUp(t *testing.T) {
 	ctx := t.Context()
 	lab := up(t, specOf(t, runtime.Node{}, runtime.Node{}, runtime.Node{}, runtime.Node{Later: true}))
 	wantReach(t, lab, "at first", true, true, false)
-	ok(t, lab.Start(ctx, []int{3}, runtime.Restart{}))
-	ok(t, lab.Freeze(ctx, []int{1}))
-	ok(t, lab.SetFaults(ctx, []netem.Fault{{Pairs: [][2]int{{0, 2}}, Cut: true}}))
+	sure.OK(t, lab.Start(ctx, []int{3}, runtime.Restart{}))
+	sure.OK(t, lab.Freeze(ctx, []int{1}))
+	sure.OK(t, lab.SetFaults(ctx, []netem.Fault{{Pairs: [][2]int{{0, 2}}, Cut: true}}))
 	wantReach(t, lab, "with one frozen and one cut off", false, false, true)
-	ok(t, lab.Thaw(ctx, []int{1}))
-	ok(t, lab.Freeze(ctx, []int{3}))
-	ok(t, lab.Kill(ctx, []int{2, 3}, runtime.Kill{}))
-	ok(t, lab.Start(ctx, []int{2, 3}, runtime.Restart{}))
+	sure.OK(t, lab.Thaw(ctx, []int{1}))
+	sure.OK(t, lab.Freeze(ctx, []int{3}))
+	sure.OK(t, lab.Kill(ctx, []int{2, 3}, runtime.Kill{}))
+	sure.OK(t, lab.Start(ctx, []int{2, 3}, runtime.Restart{}))
 	wantReach(t, lab, "after restarts", true, false, true)
-	ok(t, lab.SetFaults(ctx, nil))
+	sure.OK(t, lab.SetFaults(ctx, nil))
 	wantReach(t, lab, "healed", true, true, true)
 
-	if health := must(lab.Health(ctx))(t); health.Packets == 0 {
+	if health := sure.Get(lab.Health(ctx))(t); health.Packets == 0 {
 		t.Errorf("health counts no packets: %+v", health)
 	}
 	if event, more, err := lab.Next(ctx, 0); more || err != nil {
@@ -71,7 +72,7 @@ func TestFaultsAndStatesAddUp(t *testing.T) {
 func TestOwnOverlayProgram(t *testing.T) {
 	t.Parallel()
 	spec := specOf(t, runtime.Node{Overlay: "shout"}, runtime.Node{Overlay: "shout"})
-	spec.NodePackage = must(os.Getwd())(t) + "/testdata/shout"
+	spec.NodePackage = sure.Get(os.Getwd())(t) + "/testdata/shout"
 	lab := up(t, spec)
 	for i, n := range lab.Nodes() {
 		lab.Send(i, control.Request{Do: control.DoStart, Op: 1, Start: &control.Start{
@@ -82,11 +83,11 @@ func TestOwnOverlayProgram(t *testing.T) {
 	}
 
 	// The nodes are three hops apart, and the request for the frozen one waits for it.
-	ok(t, lab.Freeze(t.Context(), []int{0}))
+	sure.OK(t, lab.Freeze(t.Context(), []int{0}))
 	for _, ttl := range []int{2, 3} {
 		lab.Send(0, control.Request{Do: control.DoPublish, Attempts: ttl})
 	}
-	ok(t, lab.Thaw(t.Context(), []int{0}))
+	sure.OK(t, lab.Thaw(t.Context(), []int{0}))
 	heard := await(t, lab, func(e runtime.Event) bool { return e.Is == control.IsDelivered })
 	if heard.Node != 1 || heard.Attempts != 3 || heard.Answer.IP() != lab.Nodes()[0].Addr {
 		t.Errorf("the first multicast to arrive was %+v", heard)
@@ -104,18 +105,18 @@ func TestDetachedLabRemembers(t *testing.T) {
 	spec := specOf(t, runtime.Node{}, runtime.Node{}, runtime.Node{}, runtime.Node{})
 	spec.Detached = true
 	first := up(t, spec)
-	ok(t, first.SetFaults(ctx, []netem.Fault{{From: []int{0}, To: []int{1}, Cut: true}}))
-	ok(t, first.Keep(ctx, []byte("state")))
+	sure.OK(t, first.SetFaults(ctx, []netem.Fault{{From: []int{0}, To: []int{1}, Cut: true}}))
+	sure.OK(t, first.Keep(ctx, []byte("state")))
 	before := first.Now()
-	ok(t, first.Close())
+	sure.OK(t, first.Close())
 	_, err := docker.Up(ctx, spec)
 	mentions(t, fmt.Sprint(err), "is up already")
-	cli(t, "rm", "-f", spec.Name+".n2")
+	sure.Docker(t, "rm", "-f", spec.Name+".n2")
 
 	var labs [2]*docker.Lab
 	for i := range labs {
 		lab, state, err := docker.Attach(ctx, spec.Name)
-		ok(t, err)
+		sure.OK(t, err)
 		defer lab.Close()
 		if labs[i] = lab; string(state) != "state" || lab.Now() <= before {
 			t.Errorf("state %q at %v; left at %v", state, lab.Now(), before)
@@ -123,16 +124,16 @@ func TestDetachedLabRemembers(t *testing.T) {
 	}
 	mentions(t, await(t, labs[1], crashed).Crash, "removed from outside")
 	wantReach(t, labs[0], "on attaching", false, false, true)
-	ok(t, labs[0].Start(ctx, []int{2}, runtime.Restart{}))
+	sure.OK(t, labs[0].Start(ctx, []int{2}, runtime.Restart{}))
 	wantReach(t, labs[1], "with the removed node started again", false, true, true)
 
-	listed := must(docker.List(ctx))(t)
+	listed := sure.Get(docker.List(ctx))(t)
 	i := slices.IndexFunc(listed, func(s docker.Summary) bool { return s.Name == spec.Name })
 	if i < 0 || listed[i].Kind != "detached" || len(listed[i].Nodes) != 4 || listed[i].Nodes[3].Addr != "10.64.0.4" {
 		t.Errorf("listed %+v", listed)
 	}
-	must(docker.Down(ctx, spec.Name, nil))(t)
-	if _, _, err := labs[1].Next(ctx, labs[1].Now()+patience); err == nil {
+	sure.Get(docker.Down(ctx, spec.Name, nil))(t)
+	if _, _, err := labs[1].Next(ctx, labs[1].Now()+sure.Patience); err == nil {
 		t.Error("the lab is gone, and a command attached to it has no error")
 	}
 	if _, _, err := docker.Attach(ctx, spec.Name); !errors.Is(err, docker.ErrWhichLab) {
@@ -163,19 +164,19 @@ func labsInARow(t testing.TB, labs int) {
 	once := func() {
 		lab := up(t, specOf(t, server()))
 		run(t, lab, 0, "describe")
-		must(lab.Forward(t.Context(), 0, runtime.Port{Node: 7}))(t)
-		must(lab.Dial(t.Context(), 0, "tcp", "n0:7"))(t)
-		ok(t, lab.Close())
+		sure.Get(lab.Forward(t.Context(), 0, runtime.Port{Node: 7}))(t)
+		sure.Get(lab.Dial(t.Context(), 0, "tcp", "n0:7"))(t)
+		sure.OK(t, lab.Close())
 	}
 	held := func() (goroutines, files int) {
-		return goruntime.NumGoroutine(), len(must(os.ReadDir("/dev/fd"))(t))
+		return goruntime.NumGoroutine(), len(sure.Get(os.ReadDir("/dev/fd"))(t))
 	}
 	once()
 	goroutines, files := held()
 	for range labs {
 		once()
 	}
-	eventually(t, fmt.Sprintf("no more than %d goroutines and %d files were left", goroutines, files), func() bool {
+	sure.Eventually(t, fmt.Sprintf("no more than %d goroutines and %d files were left", goroutines, files), func() bool {
 		g, f := held()
 		return g <= goroutines && f <= files
 	})
@@ -193,11 +194,11 @@ func TestNoEngine(t *testing.T) {
 // BenchmarkFiveNodes times a small lab of a user's program from nothing to ready.
 func BenchmarkFiveNodes(b *testing.B) {
 	five := func() runtime.Spec { return specOf(b, server(), server(), server(), server(), server()) }
-	ok(b, up(b, five()).Close())
+	sure.OK(b, up(b, five()).Close())
 	for b.Loop() {
 		lab := up(b, five())
 		b.StopTimer()
-		ok(b, lab.Close())
+		sure.OK(b, lab.Close())
 		b.StartTimer()
 	}
 }
@@ -212,7 +213,7 @@ func BenchmarkPartition(b *testing.B) {
 	var worst time.Duration
 	for b.Loop() {
 		began := time.Now()
-		ok(b, lab.SetFaults(b.Context(), []netem.Fault{{Sides: sides[:], Cut: true}}))
+		sure.OK(b, lab.SetFaults(b.Context(), []netem.Fault{{Sides: sides[:], Cut: true}}))
 		worst = max(worst, time.Since(began))
 	}
 	b.ReportMetric(worst.Seconds()*1000, "worst-ms")

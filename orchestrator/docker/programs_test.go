@@ -18,14 +18,15 @@ import (
 
 	"github.com/proofbox/proofbox/orchestrator/docker"
 	"github.com/proofbox/proofbox/orchestrator/runtime"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 // folder makes a folder of files.
 func folder(t testing.TB, files map[string]string) string {
 	dir := t.TempDir()
 	for name, text := range files {
-		ok(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-		ok(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+		sure.OK(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+		sure.OK(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	return dir
 }
@@ -35,7 +36,7 @@ func toolImage(t testing.TB) string {
 	n := tool()
 	n.Later = true
 	lab := up(t, specOf(t, n))
-	ok(t, lab.Close())
+	sure.OK(t, lab.Close())
 	return lab.Nodes()[0].Program.Image
 }
 
@@ -74,7 +75,7 @@ func TestImageRunsAsItIs(t *testing.T) {
 	other.Program.Aliases, other.Program.Volumes = []string{"db.internal"}, []runtime.Volume{{Path: "/elsewhere", Shared: "common"}}
 	other.Program.Env, other.Program.After = map[string]string{"GREETING": "a b;c"}, []int{0}
 	lab := up(t, specOf(t, own, other))
-	t.Cleanup(func() { ok(t, lab.Close()); cli(t, "rmi", lab.Nodes()[0].Program.Image) })
+	t.Cleanup(func() { sure.OK(t, lab.Close()); sure.Docker(t, "rmi", lab.Nodes()[0].Program.Image) })
 
 	wantOutput(t, lab, 0, `1234 /tmp hello ["$HOME" "; exit"]`, "describe", "$HOME", "; exit")
 	wantOutput(t, lab, 1, `0 / a b;c []`, "describe")
@@ -94,20 +95,20 @@ func TestImageRunsAsItIs(t *testing.T) {
 	if out, status := run(t, lab, 0, "call", "db.internal:7"); status != 0 {
 		t.Errorf("calling another node by its alias: %s", out)
 	}
-	for line := range strings.Lines(cli(t, "exec", lab.Name()+".n0", program, "read", "/proc/net/dev")) {
+	for line := range strings.Lines(sure.Docker(t, "exec", lab.Name()+".n0", program, "read", "/proc/net/dev")) {
 		if device, _, found := strings.Cut(strings.TrimSpace(line), ":"); found && strings.HasPrefix(device, "eth") {
 			t.Errorf("a node has the interface %s", device)
 		}
 	}
 
 	restart := func(how runtime.Restart) {
-		ok(t, lab.Kill(ctx, []int{0}, runtime.Kill{Signal: "TERM"}))
-		ok(t, lab.Start(ctx, []int{0}, how))
+		sure.OK(t, lab.Kill(ctx, []int{0}, runtime.Kill{Signal: "TERM"}))
+		sure.OK(t, lab.Start(ctx, []int{0}, how))
 	}
 	restart(runtime.Restart{})
 	wantOutput(t, lab, 0, "changed", "read", "/seeded/sub/seed")
 	wantOutput(t, lab, 0, "read-only", "write", "/fixed/sub/seed", "changed")
-	restart(runtime.Restart{Image: cli(t, "inspect", "-f", "{{.Id}}", lab.Nodes()[0].Program.Image)})
+	restart(runtime.Restart{Image: sure.Docker(t, "inspect", "-f", "{{.Id}}", lab.Nodes()[0].Program.Image)})
 	wantOutput(t, lab, 0, "changed", "read", "/data/x")
 	wantOutput(t, lab, 0, "no such file", "read", "/tmp/x")
 	restart(runtime.Restart{Wipe: true})
@@ -115,11 +116,11 @@ func TestImageRunsAsItIs(t *testing.T) {
 	wantOutput(t, lab, 0, "from the host", "read", "/seeded/sub/seed")
 
 	var logs bytes.Buffer
-	ok(t, lab.Logs(ctx, 0, false, &logs))
+	sure.OK(t, lab.Logs(ctx, 0, false, &logs))
 	if got := withoutTimes(t, logs.String()); got != strings.Repeat("serving goodbye ", 3)+"serving " {
 		t.Errorf("the log of four lives is %q", got)
 	}
-	if text := must(os.ReadFile(source + "/sub/seed"))(t); string(text) != "from the host" {
+	if text := sure.Get(os.ReadFile(source + "/sub/seed"))(t); string(text) != "from the host" {
 		t.Errorf("the host's file has become %q", text)
 	}
 }
@@ -127,7 +128,7 @@ func TestImageRunsAsItIs(t *testing.T) {
 func withoutTimes(t *testing.T, log string) (text string) {
 	for line := range strings.Lines(log) {
 		stamp, rest, _ := strings.Cut(line, " ")
-		must(time.Parse(time.RFC3339, stamp))(t)
+		sure.Get(time.Parse(time.RFC3339, stamp))(t)
 		text += strings.TrimSpace(rest) + " "
 	}
 	return text
@@ -183,10 +184,10 @@ func TestFailuresToStart(t *testing.T) {
 
 func echoes(t testing.TB, conn net.Conn, text string) {
 	t.Helper()
-	ok(t, conn.SetDeadline(time.Now().Add(patience)))
+	sure.OK(t, conn.SetDeadline(time.Now().Add(sure.Patience)))
 	go func() { _, _ = io.WriteString(conn, text) }()
 	back := make([]byte, len(text))
-	if must(io.ReadFull(conn, back))(t); string(back) != text {
+	if sure.Get(io.ReadFull(conn, back))(t); string(back) != text {
 		t.Errorf("the echo of %.20q is %.20q", text, back)
 	}
 }
@@ -197,16 +198,16 @@ func TestPeersSeeSilenceUnlessReset(t *testing.T) {
 	lab := up(t, specOf(t, runtime.Node{}, server(), server(), server()))
 	var conns [4]net.Conn
 	for i := 1; i < len(conns); i++ {
-		conns[i] = must(lab.Dial(ctx, 0, "tcp", fmt.Sprintf("n%d:7", i)))(t)
+		conns[i] = sure.Get(lab.Dial(ctx, 0, "tcp", fmt.Sprintf("n%d:7", i)))(t)
 		echoes(t, conns[i], "hello")
 	}
-	ok(t, lab.Kill(ctx, []int{1}, runtime.Kill{}))
-	ok(t, lab.Freeze(ctx, []int{2}))
-	ok(t, lab.Kill(ctx, []int{3}, runtime.Kill{Reset: true}))
+	sure.OK(t, lab.Kill(ctx, []int{1}, runtime.Kill{}))
+	sure.OK(t, lab.Freeze(ctx, []int{2}))
+	sure.OK(t, lab.Kill(ctx, []int{3}, runtime.Kill{Reset: true}))
 
 	for i := 1; i <= 2; i++ {
-		must(io.WriteString(conns[i], "x"))(t)
-		ok(t, conns[i].SetDeadline(time.Now().Add(hush)))
+		sure.Get(io.WriteString(conns[i], "x"))(t)
+		sure.OK(t, conns[i].SetDeadline(time.Now().Add(hush)))
 		if _, err := conns[i].Read(make([]byte, 1)); !os.IsTimeout(err) {
 			t.Errorf("reading from n%d: %v", i, err)
 		}
@@ -216,7 +217,7 @@ func TestPeersSeeSilenceUnlessReset(t *testing.T) {
 		}
 		cancel()
 	}
-	must(io.WriteString(conns[3], "x"))(t)
+	sure.Get(io.WriteString(conns[3], "x"))(t)
 	if _, err := conns[3].Read(make([]byte, 1)); !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) {
 		t.Errorf("reading from a node killed with resets: %v", err)
 	}
@@ -224,13 +225,13 @@ func TestPeersSeeSilenceUnlessReset(t *testing.T) {
 		t.Errorf("dialling a node killed with resets: %v", err)
 	}
 
-	ok(t, lab.Thaw(ctx, []int{2}))
-	ok(t, conns[2].SetDeadline(time.Now().Add(patience)))
-	must(io.ReadFull(conns[2], make([]byte, 1)))(t)
-	ok(t, lab.Start(ctx, []int{1, 3}, runtime.Restart{}))
-	echoes(t, must(lab.Dial(ctx, 0, "tcp", "n3:7"))(t), "again")
+	sure.OK(t, lab.Thaw(ctx, []int{2}))
+	sure.OK(t, conns[2].SetDeadline(time.Now().Add(sure.Patience)))
+	sure.Get(io.ReadFull(conns[2], make([]byte, 1)))(t)
+	sure.OK(t, lab.Start(ctx, []int{1, 3}, runtime.Restart{}))
+	echoes(t, sure.Get(lab.Dial(ctx, 0, "tcp", "n3:7"))(t), "again")
 	// A node that has restarted knows nothing of the connections that it had.
-	ok(t, conns[1].SetDeadline(time.Now().Add(patience)))
+	sure.OK(t, conns[1].SetDeadline(time.Now().Add(sure.Patience)))
 	if _, err := conns[1].Read(make([]byte, 1)); !errors.Is(err, syscall.ECONNRESET) {
 		t.Errorf("reading from a node that has restarted: %v", err)
 	}
@@ -245,21 +246,21 @@ func TestHandsOnNodes(t *testing.T) {
 	large := strings.Repeat("0123456789", 200_000)
 
 	t.Run("dial", func(t *testing.T) {
-		tcp := must(lab.Dial(ctx, 0, "tcp", "n1:7"))(t)
+		tcp := sure.Get(lab.Dial(ctx, 0, "tcp", "n1:7"))(t)
 		defer tcp.Close()
 		began := time.Now()
 		if echoes(t, tcp, "x"); time.Since(began) < 2*delay || tcp.RemoteAddr().String() != "10.64.0.2:7" {
 			t.Errorf("an echo from %v took %v", tcp.RemoteAddr(), time.Since(began))
 		}
 		echoes(t, tcp, large)
-		ok(t, tcp.(interface{ CloseWrite() error }).CloseWrite())
-		must(io.ReadAll(tcp))(t)
+		sure.OK(t, tcp.(interface{ CloseWrite() error }).CloseWrite())
+		sure.Get(io.ReadAll(tcp))(t)
 
-		udp := must(lab.Dial(ctx, 0, "udp", "10.64.0.2:7"))(t)
+		udp := sure.Get(lab.Dial(ctx, 0, "udp", "10.64.0.2:7"))(t)
 		defer udp.Close()
 		for _, size := range []int{1, 0, 9000} {
-			must(udp.Write([]byte(large[:size])))(t)
-			if n := must(udp.Read(make([]byte, 1<<16)))(t); n != size {
+			sure.Get(udp.Write([]byte(large[:size])))(t)
+			if n := sure.Get(udp.Read(make([]byte, 1<<16)))(t); n != size {
 				t.Errorf("a datagram of %d bytes came back as %d", size, n)
 			}
 		}
@@ -268,14 +269,14 @@ func TestHandsOnNodes(t *testing.T) {
 	})
 
 	t.Run("forward", func(t *testing.T) {
-		conn := must(net.Dial("tcp", lab.Forwards()[0].Host.String()))(t)
+		conn := sure.Get(net.Dial("tcp", lab.Forwards()[0].Host.String()))(t)
 		defer conn.Close()
 		echoes(t, conn, large)
 	})
 
 	t.Run("exec", func(t *testing.T) {
 		var out bytes.Buffer
-		if must(lab.Exec(ctx, 1, []string{program, "copy"}, runtime.Stdio{In: strings.NewReader(large), Out: &out}))(t); out.String() != large {
+		if sure.Get(lab.Exec(ctx, 1, []string{program, "copy"}, runtime.Stdio{In: strings.NewReader(large), Out: &out}))(t); out.String() != large {
 			t.Errorf("%d bytes of %d came back", out.Len(), len(large))
 		}
 		if _, status := run(t, lab, 1, "exit", "5"); status != 5 {
@@ -284,15 +285,15 @@ func TestHandsOnNodes(t *testing.T) {
 		_, err := lab.Exec(ctx, 1, []string{"absent"}, runtime.Stdio{})
 		mentions(t, fmt.Sprint(err), "n1", "absent", "not found")
 		out.Reset()
-		must(lab.Exec(ctx, 0, []string{"ping", "-c", "1", "n1"}, runtime.Stdio{Out: &out, Err: &out}))(t)
+		sure.Get(lab.Exec(ctx, 0, []string{"ping", "-c", "1", "n1"}, runtime.Stdio{Out: &out, Err: &out}))(t)
 		mentions(t, out.String(), "answer from 10.64.0.2: icmp_seq=1 time=")
 
 		holding, cancel := context.WithCancel(ctx)
 		go func() { _, _ = lab.Exec(holding, 1, []string{program, "hold", ":9"}, runtime.Stdio{}) }()
 		held := func() bool { _, status := run(t, lab, 1, "call", "localhost:9"); return status == 0 }
-		eventually(t, "the command ran", held)
+		sure.Eventually(t, "the command ran", held)
 		cancel()
-		eventually(t, "the command was killed", func() bool { return !held() })
+		sure.Eventually(t, "the command was killed", func() bool { return !held() })
 	})
 
 	t.Run("follow", func(t *testing.T) {
@@ -300,10 +301,10 @@ func TestHandsOnNodes(t *testing.T) {
 		defer r.Close()
 		go func() { w.CloseWithError(lab.Logs(ctx, 1, true, w)) }()
 		lines := bufio.NewReader(r)
-		log := must(lines.ReadString('\n'))(t)
-		ok(t, lab.Kill(ctx, []int{1}, runtime.Kill{Signal: "sigterm"}))
-		ok(t, lab.Start(ctx, []int{1}, runtime.Restart{}))
-		log += must(lines.ReadString('\n'))(t) + must(lines.ReadString('\n'))(t)
+		log := sure.Get(lines.ReadString('\n'))(t)
+		sure.OK(t, lab.Kill(ctx, []int{1}, runtime.Kill{Signal: "sigterm"}))
+		sure.OK(t, lab.Start(ctx, []int{1}, runtime.Restart{}))
+		log += sure.Get(lines.ReadString('\n'))(t) + sure.Get(lines.ReadString('\n'))(t)
 		if got := withoutTimes(t, log); got != "serving goodbye serving " {
 			t.Errorf("followed %q", got)
 		}
@@ -316,23 +317,23 @@ func TestAdoptedContainerReachesOnlyTheLab(t *testing.T) {
 	spec := specOf(t, server(), runtime.Node{Later: true, Program: &runtime.Program{Adopted: true}})
 	lab := up(t, spec)
 	start := func(args ...string) string {
-		return cli(t, append([]string{"run", "-d", "-l", docker.Label + "=" + spec.Name}, args...)...)
+		return sure.Docker(t, append([]string{"run", "-d", "-l", docker.Label + "=" + spec.Name}, args...)...)
 	}
-	neighbour := cli(t, "inspect", "-f", "{{.NetworkSettings.IPAddress}}", start(image, "hold", ":9")) + ":9"
+	neighbour := sure.Docker(t, "inspect", "-f", "{{.NetworkSettings.IPAddress}}", start(image, "hold", ":9")) + ":9"
 	adopted := start("-p", "127.0.0.1::9", image, "hold", ":9")
-	eventually(t, "it reached its neighbour on the bridge", func() bool {
+	sure.Eventually(t, "it reached its neighbour on the bridge", func() bool {
 		return exec.Command("docker", "exec", adopted, program, "call", neighbour).Run() == nil
 	})
 
-	ok(t, lab.Adopt(ctx, 1, adopted))
+	sure.OK(t, lab.Adopt(ctx, 1, adopted))
 	wantOutput(t, lab, 1, "timeout", "call", neighbour)
 	for node, address := range []string{"n1:9", "n0:7"} {
 		if out, status := run(t, lab, node, "call", address); status != 0 {
 			t.Errorf("calling %s: %s", address, out)
 		}
 	}
-	published := cli(t, "inspect", "-f", "{{.NetworkSettings.IPAddress}}", adopted) + ":9"
-	cli(t, "run", "--rm", image, "call", published)
+	published := sure.Docker(t, "inspect", "-f", "{{.NetworkSettings.IPAddress}}", adopted) + ":9"
+	sure.Docker(t, "run", "--rm", image, "call", published)
 	mentions(t, fmt.Sprint(lab.Adopt(ctx, 0, adopted)), "not a free place")
 }
 
@@ -347,7 +348,7 @@ func BenchmarkExec(b *testing.B) {
 	})
 	b.Run("docker-exec", func(b *testing.B) {
 		for b.Loop() {
-			cli(b, "exec", lab.Name()+".n0", program, "describe")
+			sure.Docker(b, "exec", lab.Name()+".n0", program, "describe")
 		}
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/proofbox/proofbox/orchestrator/record"
 	"github.com/proofbox/proofbox/orchestrator/step"
 	"github.com/proofbox/proofbox/tests/busybox"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 func TestClientLivesUnderItsNodesFaults(t *testing.T) {
@@ -41,38 +42,38 @@ func TestClientLivesUnderItsNodesFaults(t *testing.T) {
 	t.Run("http", func(t *testing.T) {
 		lab := whole.In(t)
 		cut, spared, began := lab.Node("cut").HTTPClient(), lab.Node("spared").HTTPClient(), time.Now()
-		mentions(t, must(get(cut, patience))(t), "one")
+		mentions(t, sure.Get(get(cut, patience))(t), "one")
 		between(t, "connecting and asking", time.Since(began), 2*rtt, patience)
 		lab.Partition("web", "cut")
 		if _, err := get(cut, hush); !os.IsTimeout(err) {
 			t.Errorf("across the partition: %v", err)
 		}
-		must(get(spared, patience))(t)
+		sure.Get(get(spared, patience))(t)
 		lab.Heal()
-		must(get(cut, patience))(t)
+		sure.Get(get(cut, patience))(t)
 		mentions(t, lab.Node("web").Logs(), lab.Node("cut").Addr.String())
 	})
 
 	t.Run("udp", func(t *testing.T) {
 		lab := whole.In(t)
 		from, stop := lab.Node("cut"), lab.Node("echo").Capture()
-		conn := must(from.DialContext(t.Context(), "udp", "echo:7"))(t)
+		conn := sure.Get(from.DialContext(t.Context(), "udp", "echo:7"))(t)
 		defer conn.Close()
 		ask := func(text string, within time.Duration) (string, error) {
 			answer := make([]byte, 100)
-			must(conn.Write([]byte(text)))(t)
+			sure.Get(conn.Write([]byte(text)))(t)
 			_ = conn.SetReadDeadline(time.Now().Add(within))
 			n, err := conn.Read(answer)
 			return string(answer[:n]), err
 		}
-		mentions(t, must(ask("first", patience))(t), from.Addr.String()+" first")
+		mentions(t, sure.Get(ask("first", patience))(t), from.Addr.String()+" first")
 		lab.Cut(step.Cut{From: labtest.Selector{"echo"}, To: labtest.Selector{"cut"}, OneWay: true})
 		if _, err := ask("second", hush); !os.IsTimeout(err) {
 			t.Errorf("across the cut: %v", err)
 		}
 		lab.Heal()
-		must(ask("third", patience))(t)
-		mentions(t, string(must(os.ReadFile(stop()))(t)), "first", "second")
+		sure.Get(ask("third", patience))(t)
+		mentions(t, string(sure.Get(os.ReadFile(stop()))(t)), "first", "second")
 	})
 
 	t.Run("errors", func(t *testing.T) {
@@ -109,7 +110,7 @@ func TestHistory(t *testing.T) {
 	nodes := lab.Nodes("node")
 
 	var history labtest.History[string, int]
-	must(history.Do(nodes[1], "outer", func() (int, error) {
+	sure.Get(history.Do(nodes[1], "outer", func() (int, error) {
 		_, _ = history.Do(nodes[0], "inner", func() (int, error) { return 0, context.DeadlineExceeded })
 		if pending := history.Operations()[0]; !errors.Is(pending.Err, labtest.ErrPending) || pending.Return != labtest.Never {
 			t.Errorf("while it runs, an operation is %+v", pending)

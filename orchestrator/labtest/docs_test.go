@@ -8,13 +8,14 @@ import (
 
 	"github.com/proofbox/proofbox/orchestrator/labtest"
 	"github.com/proofbox/proofbox/orchestrator/step"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 func TestStepsAsDocumented(t *testing.T) {
 	t.Setenv("PROOFBOX_SEED", "1")
-	source := string(must(os.ReadFile("docs_test.go"))(t))
+	source := string(sure.Get(os.ReadFile("docs_test.go"))(t))
 	shown := strings.TrimSuffix(source[strings.LastIndex(source, "lab := "):], "}\n")
-	mentions(t, string(must(os.ReadFile("../../docs/labtest.md"))(t)), strings.ReplaceAll(shown, "\t", ""))
+	mentions(t, string(sure.Get(os.ReadFile("../../docs/labtest.md"))(t)), strings.ReplaceAll(shown, "\t", ""))
 
 	lab := labtest.New(t)
 	lab.Simulate = true

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"regexp"
 	"runtime"
 	"slices"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/proofbox/proofbox/orchestrator/labtest"
 	"github.com/proofbox/proofbox/orchestrator/record"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 const (
@@ -116,19 +116,9 @@ func folderIn(log string) string {
 	return ""
 }
 
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
 func opsIn(t *testing.T, dir string) (ops []record.Op) {
 	t.Helper()
-	if err := must(record.Open(dir))(t).Ops(func(op record.Op) { ops = append(ops, op) }); err != nil {
+	if err := sure.Get(record.Open(dir))(t).Ops(func(op record.Op) { ops = append(ops, op) }); err != nil {
 		t.Fatal(err)
 	}
 	return ops
@@ -150,14 +140,8 @@ func get(client *http.Client, within time.Duration) (string, error) {
 // awaitRemoval waits until the engine has nothing of the lab whose run folder a report names.
 func awaitRemoval(t *testing.T, report string) {
 	t.Helper()
-	label := "label=proofbox.lab=" + must(record.Open(folderIn(report)))(t).Lab
-	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
-		left := must(exec.Command("docker", "ps", "-aq", "-f", label).Output())(t)
-		left = append(left, must(exec.Command("docker", "volume", "ls", "-q", "-f", label).Output())(t)...)
-		if len(left) == 0 {
-			return
-		} else if time.Now().After(deadline) {
-			t.Fatalf("the lab has left %s", left)
-		}
-	}
+	label := "label=proofbox.lab=" + sure.Get(record.Open(folderIn(report)))(t).Lab
+	sure.Eventually(t, "nothing had "+label, func() bool {
+		return sure.Docker(t, "ps", "-aq", "-f", label)+sure.Docker(t, "volume", "ls", "-q", "-f", label) == ""
+	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/proofbox/proofbox/orchestrator/step"
 	"github.com/proofbox/proofbox/tests/busybox"
 	"github.com/proofbox/proofbox/tests/need"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 func TestPassingTestKeepsNoFolder(t *testing.T) {
@@ -35,8 +36,8 @@ func TestFailedTestKeepsItsRun(t *testing.T) {
 		lab.Isolate("ring-7")
 		t.Cleanup(func() { t.Error("a late complaint") })
 	}, "seed 1", "partition", "ring-7")
-	run := must(record.Open(folderIn(log)))(t)
-	if run.OK || !run.Finished || len(run.Steps) != 2 || strings.HasPrefix(run.Dir, must(os.Getwd())(t)) {
+	run := sure.Get(record.Open(folderIn(log)))(t)
+	if run.OK || !run.Finished || len(run.Steps) != 2 || strings.HasPrefix(run.Dir, sure.Get(os.Getwd())(t)) {
 		t.Errorf("the run in %s: ok %v, finished %v, %d steps", run.Dir, run.OK, run.Finished, len(run.Steps))
 	}
 	again := labtest.Load(t, filepath.Join(run.Dir, record.TopologyFile))
@@ -73,7 +74,7 @@ func TestNoEngine(t *testing.T) {
 	}
 	t.Setenv("CI", "true")
 	fails(t, start, "no Docker engine")
-	if left := must(os.ReadDir(scratch))(t); len(left) > 0 {
+	if left := sure.Get(os.ReadDir(scratch))(t); len(left) > 0 {
 		t.Errorf("%v is left", left)
 	}
 }

@@ -14,13 +14,14 @@ import (
 	"github.com/proofbox/proofbox/orchestrator/labtest"
 	"github.com/proofbox/proofbox/orchestrator/step"
 	"github.com/proofbox/proofbox/tests/busybox"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 func shell(script string) []string { return []string{"/busybox", "sh", "-c", script} }
 
 func read(t *testing.T, node *labtest.Node, path string) string {
 	t.Helper()
-	return must(node.Exec(t.Context(), "/busybox", "cat", path))(t)
+	return sure.Get(node.Exec(t.Context(), "/busybox", "cat", path))(t)
 }
 
 func TestFileRunsPrograms(t *testing.T) {
@@ -81,7 +82,7 @@ func TestKillAndRestart(t *testing.T) {
 			}
 			between(t, "goodbyes", strings.Count(lab.Node("web").Logs(), "goodbye"), c.goodbyes, c.goodbyes)
 			lab.Play(c.restart)
-			if lives, page := read(t, lab.Node("web"), "/data/lives"), must(get(client, patience))(t); lives != c.lives || page != c.page {
+			if lives, page := read(t, lab.Node("web"), "/data/lives"), sure.Get(get(client, patience))(t); lives != c.lives || page != c.page {
 				t.Errorf("the volume holds %q and the page is %q", lives, page)
 			}
 		})

@@ -18,10 +18,8 @@ import (
 	"time"
 
 	"github.com/proofbox/proofbox/tests/need"
+	"github.com/proofbox/proofbox/tests/sure"
 )
-
-// patience is how long a test waits for what must happen.
-const patience = 90 * time.Second
 
 // programs is a folder that any user can read.
 var programs string
@@ -67,9 +65,9 @@ const (
 func newUser(t testing.TB, topology string) *user {
 	need.Docker(t)
 	program, err := installed()
-	ok(t, err)
+	sure.OK(t, err)
 	u := &user{TB: t, program: program, dir: t.TempDir(), stem: "t" + strings.ToLower(rand.Text()[:8])}
-	ok(t, os.WriteFile(filepath.Join(u.dir, u.file()), []byte(topology), 0o644))
+	sure.OK(t, os.WriteFile(filepath.Join(u.dir, u.file()), []byte(topology), 0o644))
 	t.Cleanup(func() {
 		for _, lab := range u.labs() {
 			t.Errorf("something of %s is left", lab)
@@ -84,7 +82,7 @@ func (u *user) file() string { return u.stem + ".toml" }
 // labs names this user's labs of which the engine has any container, volume or network.
 func (u *user) labs() (labs []string) {
 	for _, list := range [][]string{{"ps", "-a"}, {"volume", "ls"}, {"network", "ls"}} {
-		for _, lab := range strings.Fields(docker(u, append(list, "-f", "label=proofbox.lab", "--format", `{{.Label "proofbox.lab"}}`)...)) {
+		for _, lab := range strings.Fields(sure.Docker(u, append(list, "-f", "label=proofbox.lab", "--format", `{{.Label "proofbox.lab"}}`)...)) {
 			if strings.HasPrefix(lab, u.stem) && !slices.Contains(labs, lab) {
 				labs = append(labs, lab)
 			}
@@ -95,7 +93,7 @@ func (u *user) labs() (labs []string) {
 
 func (u *user) awaitNothingLeft() {
 	u.Helper()
-	eventually(u, "nothing was left", func() bool { return len(u.labs()) == 0 })
+	sure.Eventually(u, "nothing was left", func() bool { return len(u.labs()) == 0 })
 }
 
 // process is a run of the command.
@@ -107,7 +105,7 @@ type process struct {
 
 // command prepares a run of the command, which is killed if it outlasts the test or hangs.
 func (u *user) command(args ...string) *process {
-	limit := patience
+	limit := sure.Patience
 	if _, timed := u.TB.(*testing.B); timed {
 		limit = time.Hour
 	}
@@ -121,7 +119,7 @@ func (u *user) command(args ...string) *process {
 
 func (u *user) start(args ...string) *process {
 	p := u.command(args...)
-	ok(u, p.Start())
+	sure.OK(u, p.Start())
 	return p
 }
 
@@ -149,7 +147,7 @@ func (p *process) says(pattern string) string {
 			p.t.Logf("%q printed:\n%s%s", p.Args, &p.out, &p.errors)
 		}
 	}()
-	eventually(p.t, "it printed "+pattern, func() bool {
+	sure.Eventually(p.t, "it printed "+pattern, func() bool {
 		match = regexp.MustCompile(pattern).FindStringSubmatch(p.out.String() + p.errors.String())
 		return match != nil
 	})
@@ -187,29 +185,4 @@ func (t *transcript) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()
-}
-
-func docker(t testing.TB, args ...string) string {
-	t.Helper()
-	out, err := exec.Command("docker", args...).CombinedOutput()
-	if err != nil {
-		t.Fatalf("docker %q: %v\n%s", args, err, out)
-	}
-	return strings.TrimSpace(string(out))
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited %v until %s", patience, what)
-		}
-	}
-}
-
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

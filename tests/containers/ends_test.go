@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/proofbox/proofbox/tests/need"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 // Every test here also fails if anything of its labs is left when it ends.
@@ -22,12 +23,12 @@ func TestFailedExpectation(t *testing.T) {
 func TestInterruptDuringStartAndAfter(t *testing.T) {
 	u := newUser(t, long)
 	p, _ := u.hold()
-	ok(t, p.Process.Signal(os.Interrupt))
+	sure.OK(t, p.Process.Signal(os.Interrupt))
 	p.ends(3, "interrupted")
 
 	p = u.start("run", u.file(), "--set", "group.n.count=40")
 	p.says(`starting \d`)
-	ok(t, p.Process.Signal(os.Interrupt))
+	sure.OK(t, p.Process.Signal(os.Interrupt))
 	p.ends(3, "interrupted")
 }
 
@@ -36,7 +37,7 @@ func TestKilledCommandLeavesNothing(t *testing.T) {
 		if len(u.labs()) == 0 {
 			t.Error("there was nothing to leave")
 		}
-		ok(u, p.Process.Kill())
+		sure.OK(u, p.Process.Kill())
 		p.ends(-1)
 		u.awaitNothingLeft()
 	}
@@ -45,7 +46,7 @@ func TestKilledCommandLeavesNothing(t *testing.T) {
 		u.env = []string{"DOCKER_HOST=" + engine.host}
 		engine.intercept("/start HTTP", func(net.Conn) { reached <- true })
 		p := u.start("run", u.file())
-		eventually(t, "it asked to start its switch", func() bool { return len(reached) > 0 })
+		sure.Eventually(t, "it asked to start its switch", func() bool { return len(reached) > 0 })
 		kill(u, p)
 	})
 	t.Run("while a lab that is to stay starts", func(t *testing.T) {
@@ -64,7 +65,7 @@ func TestKilledCommandLeavesNothing(t *testing.T) {
 func TestCrashFailsTheRunWithItsLog(t *testing.T) {
 	u := newUser(t, strings.Replace(long, "idle", "pastry", 1))
 	p, lab := u.hold()
-	docker(t, "kill", "-s", "ABRT", lab+".n-2")
+	sure.Docker(t, "kill", "-s", "ABRT", lab+".n-2")
 	p.ends(1, "n-2", "status 2", "its output ends", "rip")
 }
 
@@ -80,21 +81,21 @@ func TestLabsDoNotDisturbEachOther(t *testing.T) {
 func TestSwitchDies(t *testing.T) {
 	u := newUser(t, long)
 	p, lab := u.hold()
-	docker(t, "kill", lab+"._switch")
+	sure.Docker(t, "kill", lab+"._switch")
 	p.ends(3, "the switch of lab "+lab+" has died")
 }
 
 func TestNodeIsRemoved(t *testing.T) {
 	u := newUser(t, long)
 	p, lab := u.hold()
-	docker(t, "rm", "-f", lab+".n-1")
+	sure.Docker(t, "rm", "-f", lab+".n-1")
 	p.ends(3, "n-1", "removed from outside")
 }
 
 func TestNextRunRemovesALabWithNoSwitch(t *testing.T) {
 	u := newUser(t, brief)
 	u.run("up", u.file())
-	docker(t, "kill", u.labs()[0]+"._switch")
+	sure.Docker(t, "kill", u.labs()[0]+"._switch")
 	u.run("run", u.file())
 }
 
@@ -145,11 +146,11 @@ func TestOutputPipeCloses(t *testing.T) {
 	p := u.command("run", u.file())
 	head := exec.Command(need.Program(t, "grep"), "-q", "is up")
 	pipe, err := head.StdinPipe()
-	ok(t, err)
+	sure.OK(t, err)
 	p.Stdout = pipe
-	ok(t, head.Start())
-	ok(t, p.Start())
-	ok(t, head.Wait())
+	sure.OK(t, head.Start())
+	sure.OK(t, p.Start())
+	sure.OK(t, head.Wait())
 	p.ends(3, syscall.EPIPE.Error())
 }
 

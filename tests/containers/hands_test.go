@@ -13,12 +13,13 @@ import (
 	"testing"
 
 	"github.com/proofbox/proofbox/tests/need"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 func TestHandsOnALab(t *testing.T) {
 	tshark := need.Program(t, "tshark")
 	tool, err := filepath.Abs("../../orchestrator/docker/testdata/tool")
-	ok(t, err)
+	sure.OK(t, err)
 	u := newUser(t, idle+fmt.Sprintf("[[group]]\nname = \"echo\"\ngo = %q\ncommand = [\"serve\"]\nready = { port = 7 }\n", tool))
 	u.env = []string{"PATH=" + os.Getenv("PATH")}
 	u.run("up", u.file())
@@ -27,14 +28,14 @@ func TestHandsOnALab(t *testing.T) {
 	on := func(command string, args ...string) *process {
 		return u.command(append([]string{command, "--lab", lab}, args...)...)
 	}
-	start := func(p *process) *process { ok(t, p.Start()); return p }
+	start := func(p *process) *process { sure.OK(t, p.Start()); return p }
 
 	var listed []struct {
 		Name  string
 		Nodes []struct{ Name, Addr, Site, Container string }
 	}
-	ok(t, json.Unmarshal([]byte(u.run("ls", lab, "--json")), &listed))
-	if len(listed) != 1 || len(listed[0].Nodes) != 3 || docker(t, "inspect", "-f", "{{.Config.Hostname}}", listed[0].Nodes[2].Container) != "echo" {
+	sure.OK(t, json.Unmarshal([]byte(u.run("ls", lab, "--json")), &listed))
+	if len(listed) != 1 || len(listed[0].Nodes) != 3 || sure.Docker(t, "inspect", "-f", "{{.Config.Hostname}}", listed[0].Nodes[2].Container) != "echo" {
 		t.Fatalf("ls gave %+v", listed)
 	}
 	u.start("ls").ends(0, lab, "detached")
@@ -51,7 +52,7 @@ func TestHandsOnALab(t *testing.T) {
 	capture := start(on("capture", "n-2"))
 	capture.says("\x4d\x3c") // the pcap has begun
 	start(on("exec", "n-1", "ping", "-c", "1", "n-2")).ends(0, "time=")
-	ok(t, capture.Process.Signal(os.Interrupt))
+	sure.OK(t, capture.Process.Signal(os.Interrupt))
 	capture.ends(0)
 	read := exec.Command(tshark, "-r", "-", "-T", "fields", "-e", "ip.src", "-e", "icmp.type")
 	read.Stdin = strings.NewReader(capture.out.String())
@@ -62,14 +63,14 @@ func TestHandsOnALab(t *testing.T) {
 
 	forward := start(on("forward", "echo", "7"))
 	conn, err := net.Dial("tcp", forward.says(`(127.0.0.1:\d+) -> echo:7`))
-	ok(t, err)
+	sure.OK(t, err)
 	defer conn.Close()
 	_, err = io.WriteString(conn, "hello")
-	ok(t, errors.Join(err, conn.(*net.TCPConn).CloseWrite()))
+	sure.OK(t, errors.Join(err, conn.(*net.TCPConn).CloseWrite()))
 	if back, err := io.ReadAll(conn); string(back) != "hello" {
 		t.Errorf("the forwarded port echoed %q, %v", back, err)
 	}
-	ok(t, forward.Process.Signal(os.Interrupt))
+	sure.OK(t, forward.Process.Signal(os.Interrupt))
 	forward.ends(0)
 	start(on("forward", "echo", "70000")).ends(2, "not a port")
 }
@@ -79,7 +80,7 @@ func TestDoctorTriesALink(t *testing.T) {
 		Nodes    int
 		Findings []struct{ Check, Found string }
 	}
-	ok(t, json.Unmarshal([]byte(newUser(t, "").run("doctor", "--json")), &diagnosis))
+	sure.OK(t, json.Unmarshal([]byte(newUser(t, "").run("doctor", "--json")), &diagnosis))
 	for _, want := range []string{"engine", "kernel links", "available memory", "kernel.pid_max", "between two containers measured 4"} {
 		if diagnosis.Nodes < 2 || !strings.Contains(fmt.Sprint(diagnosis.Findings), want) {
 			t.Errorf("%q is missing from %+v", want, diagnosis)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 // ring is a file that needs all of the program in the nodes.
@@ -18,7 +20,7 @@ func TestInstalledWithoutCgo(t *testing.T) {
 	u := newUser(t, ring)
 	var err error
 	u.program, err = install("static", "CGO_ENABLED=0")
-	ok(t, err)
+	sure.OK(t, err)
 	u.run("run", u.file())
 }
 
@@ -30,7 +32,7 @@ func TestReleaseArchive(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	folder := filepath.Join(u.dir, "proofbox-v9.9.9-"+runtime.GOOS+"-"+runtime.GOARCH)
-	ok(t, exec.Command("tar", "-xzf", folder+".tar.gz", "-C", u.dir).Run())
+	sure.OK(t, exec.Command("tar", "-xzf", folder+".tar.gz", "-C", u.dir).Run())
 	u.program = filepath.Join(folder, "proofbox")
 	u.start("--version").ends(0, "v9.9.9")
 	u.run("run", u.file())
@@ -40,16 +42,16 @@ func TestReleaseArchive(t *testing.T) {
 func TestOrdinaryUserWithAContext(t *testing.T) {
 	u, engine := newUser(t, ring), newProxy(t)
 	config := filepath.Join(u.dir, "config")
-	docker(t, "--config", config, "context", "create", "elsewhere", "--docker", "host="+engine.host)
-	ok(t, os.WriteFile(filepath.Join(config, "config.json"), []byte(`{"currentContext": "elsewhere"}`), 0o644))
+	sure.Docker(t, "--config", config, "context", "create", "elsewhere", "--docker", "host="+engine.host)
+	sure.OK(t, os.WriteFile(filepath.Join(config, "config.json"), []byte(`{"currentContext": "elsewhere"}`), 0o644))
 	u.env = []string{"HOME=", "DOCKER_HOST=", "DOCKER_CONTEXT=", "DOCKER_CONFIG=" + config}
 	p := u.command("run", u.file())
 	if os.Getuid() == 0 {
 		const nobody = 65534
-		ok(t, exec.Command("chown", "-R", "65534", filepath.Dir(u.dir), filepath.Dir(engine.listener.Addr().String())).Run())
+		sure.OK(t, exec.Command("chown", "-R", "65534", filepath.Dir(u.dir), filepath.Dir(engine.listener.Addr().String())).Run())
 		p.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
-	ok(t, p.Start())
+	sure.OK(t, p.Start())
 	p.ends(0)
 
 	engine.vanish()

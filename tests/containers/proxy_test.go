@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/proofbox/proofbox/tests/need"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 // proxy stands between the command and the engine, and fails in the engine's place.
@@ -26,16 +27,16 @@ type proxy struct {
 }
 
 func newProxy(t testing.TB) *proxy {
-	engine, local := strings.CutPrefix(docker(t, "context", "inspect", "-f", "{{.Endpoints.docker.Host}}"), "unix://")
+	engine, local := strings.CutPrefix(sure.Docker(t, "context", "inspect", "-f", "{{.Endpoints.docker.Host}}"), "unix://")
 	if !local {
 		need.Missing(t, "this test needs an engine on a Unix socket")
 	}
 	dir, err := os.MkdirTemp(programs, "") // a socket's path must be short
-	ok(t, err)
+	sure.OK(t, err)
 	path := filepath.Join(dir, "engine.sock")
 	p := &proxy{host: "unix://" + path}
 	p.listener, err = net.Listen("unix", path)
-	ok(t, err)
+	sure.OK(t, err)
 	t.Cleanup(p.vanish)
 	go func() {
 		for client, err := p.listener.Accept(); err == nil; client, err = p.listener.Accept() {

@@ -14,6 +14,8 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/client"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 func lab(nodes int) string {
@@ -26,7 +28,7 @@ func (u *user) up() (name string, seconds float64) {
 		Lab       string
 		UpSeconds float64 `json:"up_seconds"`
 	}
-	ok(u, json.Unmarshal([]byte(u.run("up", u.file(), "--json")), &result))
+	sure.OK(u, json.Unmarshal([]byte(u.run("up", u.file(), "--json")), &result))
 	return result.Lab, result.UpSeconds
 }
 
@@ -35,13 +37,13 @@ func (u *user) up() (name string, seconds float64) {
 func BenchmarkStartBesideBridge(b *testing.B) {
 	const nodes = 300
 	u := newUser(b, lab(nodes))
-	engine, err := client.NewClientWithOpts(client.WithHost(docker(b, "context", "inspect", "-f", "{{.Endpoints.docker.Host}}")), client.WithAPIVersionNegotiation())
-	ok(b, err)
+	engine, err := client.NewClientWithOpts(client.WithHost(sure.Docker(b, "context", "inspect", "-f", "{{.Endpoints.docker.Host}}")), client.WithAPIVersionNegotiation())
+	sure.OK(b, err)
 	defer engine.Close()
 	for b.Loop() {
 		name, ours := u.up()
 		node, err := engine.ContainerInspect(b.Context(), name+".n-1")
-		ok(b, err)
+		sure.OK(b, err)
 		b.Logf("%d nodes were wired after %.1f s", nodes, ours)
 		began := time.Now()
 		u.run("down", name)
@@ -55,8 +57,8 @@ func BenchmarkStartBesideBridge(b *testing.B) {
 }
 
 func startOnBridge(b *testing.B, engine *client.Client, bridge string, count int, config container.Config) time.Duration {
-	docker(b, "network", "create", "--internal", bridge)
-	defer docker(b, "network", "rm", bridge)
+	sure.Docker(b, "network", "create", "--internal", bridge)
+	defer sure.Docker(b, "network", "rm", bridge)
 	each := func(f func(name string) error) error {
 		var workers errgroup.Group
 		workers.SetLimit(8)
@@ -74,7 +76,7 @@ func startOnBridge(b *testing.B, engine *client.Client, bridge string, count int
 	})
 	took := time.Since(began)
 	b.Logf("%d containers were on the bridge after %v", count, took)
-	ok(b, errors.Join(err, each(func(name string) error {
+	sure.OK(b, errors.Join(err, each(func(name string) error {
 		return engine.ContainerRemove(b.Context(), name, container.RemoveOptions{Force: true})
 	})))
 	return took
@@ -90,7 +92,7 @@ func BenchmarkMemoryAndKill(b *testing.B) {
 		before := heldMemory(b)
 		p, _ := u.hold()
 		b.ReportMetric((heldMemory(b)-before)/nodes, "MB/node")
-		ok(b, p.Process.Kill())
+		sure.OK(b, p.Process.Kill())
 		began := time.Now()
 		for len(u.labs()) > 0 {
 			time.Sleep(time.Second)
@@ -101,7 +103,7 @@ func BenchmarkMemoryAndKill(b *testing.B) {
 
 func heldMemory(b *testing.B) (megabytes float64) {
 	text, err := os.ReadFile("/proc/meminfo")
-	ok(b, err)
+	sure.OK(b, err)
 	for _, match := range regexp.MustCompile(`(?m)^(?:AnonPages|Mapped|Slab|KernelStack|PageTables|Percpu): +(\d+) kB`).FindAllSubmatch(text, -1) {
 		kibibytes, _ := strconv.ParseFloat(string(match[1]), 64)
 		megabytes += kibibytes * 1024 / 1e6

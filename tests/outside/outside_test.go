@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/proofbox/proofbox/tests/need"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 const (
@@ -29,18 +30,11 @@ func run(t *testing.T, dir string, command ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-func ok(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // shop copies the user's module out of the repository. It starts with Proofbox's requirements and sums,
 // which `go mod tidy` would have fetched, and takes Proofbox itself from source.
 func shop(t *testing.T, root, source string) string {
 	dir := t.TempDir()
-	ok(t, os.CopyFS(dir, os.DirFS("testdata/shop")))
+	sure.OK(t, os.CopyFS(dir, os.DirFS("testdata/shop")))
 	run(t, root, "cp", "go.mod", "go.sum", dir)
 	run(t, dir, "go", "mod", "edit", "-module=example.com/shop", "-require="+module+"@v0.0.0", "-replace="+module+"="+source)
 	return dir
@@ -60,7 +54,7 @@ func passes(t *testing.T, dir string) {
 func TestFromAnotherModule(t *testing.T) {
 	need.Docker(t)
 	root, err := filepath.Abs("../..")
-	ok(t, err)
+	sure.OK(t, err)
 	passes(t, shop(t, root, root))
 }
 
@@ -69,7 +63,7 @@ func TestThroughAGitURL(t *testing.T) {
 	need.Docker(t)
 	need.Program(t, "git")
 	root, err := filepath.Abs("../..")
-	ok(t, err)
+	sure.OK(t, err)
 	bare := filepath.Join(t.TempDir(), "proofbox.git")
 	for name, value := range map[string]string{
 		"GOPRIVATE": "outside.invalid", "GIT_CONFIG_COUNT": "3",
@@ -94,20 +88,20 @@ func TestThroughAGitURL(t *testing.T) {
 	t.Cleanup(func() {
 		unpacked := filepath.Join(cache, remote+"@"+version)
 		run(t, cache, "chmod", "-R", "u+w", unpacked)
-		ok(t, cmp.Or(os.RemoveAll(unpacked), os.RemoveAll(filepath.Join(cache, "cache", "download", remote))))
+		sure.OK(t, cmp.Or(os.RemoveAll(unpacked), os.RemoveAll(filepath.Join(cache, "cache", "download", remote))))
 	})
 	passes(t, dir)
 }
 
 func TestFifteenLines(t *testing.T) {
 	source, err := os.ReadFile("testdata/shop/shop_test.go")
-	ok(t, err)
+	sure.OK(t, err)
 	test := string(source[strings.Index(string(source), "func Test"):])
 	if lines := strings.Count(test, "\n"); lines > 15 {
 		t.Errorf("the partition test takes %d lines", lines)
 	}
 	page, err := os.ReadFile("../../docs/labtest.md")
-	ok(t, err)
+	sure.OK(t, err)
 	if !strings.Contains(string(page), test) {
 		t.Error("docs/labtest.md does not show the test that runs here")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/proofbox/proofbox/orchestrator/labtest"
 	"github.com/proofbox/proofbox/orchestrator/step"
 	"github.com/proofbox/proofbox/tests/busybox"
+	"github.com/proofbox/proofbox/tests/sure"
 	"github.com/proofbox/proofbox/topologies"
 )
 
@@ -80,15 +81,15 @@ func (s script) write(b *testing.B, nodes int, runtime string) (path string) {
 	group := s.group(b)
 	group.Name, group.Count = "node", &nodes
 	text, err := (&topologies.File{Runtime: runtime, Groups: []labtest.Group{group}}).TOML()
-	ok(b, err)
+	sure.OK(b, err)
 	path = filepath.Join(b.TempDir(), "speed.toml")
-	ok(b, os.WriteFile(path, text, 0o666))
+	sure.OK(b, os.WriteFile(path, text, 0o666))
 	return path
 }
 
 func written(t testing.TB, s step.Step) topologies.Step {
 	w, err := step.Write(s)
-	ok(t, err)
+	sure.OK(t, err)
 	return w
 }
 
@@ -100,13 +101,6 @@ func timed(b *testing.B, phase string, f func()) time.Duration {
 	b.ReportMetric(took.Seconds(), phase+"-s")
 	b.ReportMetric(0, "ns/op") // which leaves it out
 	return took
-}
-
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestEveryKindOfStepIsTimed(t *testing.T) {

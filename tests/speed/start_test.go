@@ -14,6 +14,7 @@ import (
 
 	"github.com/proofbox/proofbox/orchestrator/labtest"
 	"github.com/proofbox/proofbox/tests/busybox"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 // BenchmarkAgainstTestcontainers starts the same containers both ways, one after the other. Neither
@@ -53,19 +54,19 @@ func startParallel(b *testing.B, image string, nodes int) time.Duration {
 			b.Error(err)
 		}
 		if inner != nil {
-			ok(b, inner.Remove(ctx))
+			sure.OK(b, inner.Remove(ctx))
 		}
 	})
 	return timed(b, "start", func() {
 		var err error
 		inner, err = network.New(ctx, network.WithInternal())
-		ok(b, err)
+		sure.OK(b, err)
 		requests := make(testcontainers.ParallelContainerRequest, nodes)
 		for i := range requests {
 			requests[i].Image, requests[i].Networks = image, []string{inner.Name}
 			requests[i].Started, requests[i].Logger = true, log.New(io.Discard, "", 0)
 		}
 		started, err = testcontainers.ParallelContainers(ctx, requests, testcontainers.ParallelContainersOptions{})
-		ok(b, err)
+		sure.OK(b, err)
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/proofbox/proofbox/orchestrator/labtest"
 	"github.com/proofbox/proofbox/orchestrator/record"
 	"github.com/proofbox/proofbox/tests/need"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 // command is the built proofbox.
@@ -31,7 +32,7 @@ func run(b *testing.B, program string, args ...string) []byte {
 	if exit, failed := err.(*exec.ExitError); failed { //nolint:errorlint // Output wraps nothing
 		b.Fatalf("%s: %v\n%s%s", cmd, err, out, exit.Stderr)
 	}
-	ok(b, err)
+	sure.OK(b, err)
 	return out
 }
 
@@ -76,7 +77,7 @@ func BenchmarkCommand(b *testing.B) {
 	proofbox := build(b)
 	up := func(b *testing.B, file, out string) string {
 		var result record.Result
-		ok(b, json.Unmarshal(proofbox.time(b, "up", "--json", "--out", out, file), &result))
+		sure.OK(b, json.Unmarshal(proofbox.time(b, "up", "--json", "--out", out, file), &result))
 		proofbox.removeAtEnd(b, result.Lab)
 		return result.Lab
 	}
@@ -151,7 +152,7 @@ func BenchmarkCompose(b *testing.B) {
 	each(b, containerSizes, false, func(b *testing.B, s script, nodes int) {
 		var project struct{ Lab, File string }
 		out := proofbox.time(b, "compose", "--json", "--out", filepath.Join(b.TempDir(), "project"), s.write(b, nodes, orchestrator.Docker))
-		ok(b, json.Unmarshal(out, &project))
+		sure.OK(b, json.Unmarshal(out, &project))
 		proofbox.removeAtEnd(b, project.Lab)
 		compose := func(args ...string) {
 			timed(b, args[0], func() { run(b, program[0], slices.Concat(program[1:], []string{"-f", project.File}, args)...) })

@@ -18,6 +18,7 @@ import (
 	"github.com/proofbox/proofbox/orchestrator/labtest/tclab"
 	"github.com/proofbox/proofbox/orchestrator/step"
 	"github.com/proofbox/proofbox/tests/busybox"
+	"github.com/proofbox/proofbox/tests/sure"
 )
 
 // patience is how long a test waits for what must happen, and hush for what must not.
@@ -50,15 +51,8 @@ func runWeb(t *testing.T, options ...testcontainers.ContainerCustomizer) *testco
 			wait.ForExec([]string{"/busybox", "test", "-e", "/www/index.html"})),
 	}
 	c, err := testcontainers.Run(t.Context(), busybox.Image(t, "one"), append(own, options...)...)
-	ok(t, err)
+	sure.OK(t, err)
 	return c
-}
-
-func ok(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func get(client *http.Client, url string, within time.Duration) error {
@@ -80,7 +74,7 @@ func TestContainerIsDelayedAndCutOff(t *testing.T) {
 	testcontainers.CleanupContainer(t, web)
 
 	client, began := lab.Node("client").HTTPClient(), time.Now()
-	ok(t, get(client, "http://web/", patience))
+	sure.OK(t, get(client, "http://web/", patience))
 	if took, rtt := time.Since(began), lab.Node("client").RTT(lab.Node("web")); took < 2*rtt || rtt < 100*time.Millisecond {
 		t.Errorf("connecting and asking took %v, with a round trip of %v", took, rtt)
 	}
@@ -89,18 +83,18 @@ func TestContainerIsDelayedAndCutOff(t *testing.T) {
 		t.Errorf("across the partition: %v", err)
 	}
 	mapped, err := web.PortEndpoint(t.Context(), "80/tcp", "http")
-	ok(t, err)
-	ok(t, get(&http.Client{}, mapped, patience))
+	sure.OK(t, err)
+	sure.OK(t, get(&http.Client{}, mapped, patience))
 	lab.Heal()
 
 	// Whoever stops and starts it, it comes back as the same node.
-	ok(t, web.Stop(t.Context(), nil))
-	ok(t, web.Start(t.Context()))
-	ok(t, get(client, "http://web/", patience))
+	sure.OK(t, web.Stop(t.Context(), nil))
+	sure.OK(t, web.Start(t.Context()))
+	sure.OK(t, get(client, "http://web/", patience))
 	lab.Restart("web")
 	lab.Probe(step.Probe{}, "reachable == 1")
 
-	ok(t, web.Terminate(t.Context()))
+	sure.OK(t, web.Terminate(t.Context()))
 	if log, err := os.ReadFile(filepath.Join(lab.Dir(), "logs", "web.log")); !strings.Contains(string(log), "serving") {
 		t.Errorf("the log of the removed container is %q: %v", log, err)
 	}
@@ -122,10 +116,10 @@ func TestContainersMeetOnlyThroughTheLab(t *testing.T) {
 	// This wait strategy passes only if the container is in the lab by then.
 	_, err := testcontainers.Run(t.Context(), image, anywhere,
 		testcontainers.WithWaitStrategy(wait.ForExec([]string{"/busybox", "wget", "-q", "-O-", "http://web/"})))
-	ok(t, err)
+	sure.OK(t, err)
 
 	onBridge, err := web.ContainerIP(t.Context())
-	ok(t, err)
+	sure.OK(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*hush)
 	defer cancel()
 	if page, err := lab.Node("app").Exec(ctx, "/busybox", "wget", "-q", "-O-", "http://"+onBridge+"/"); err == nil {
