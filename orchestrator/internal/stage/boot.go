@@ -17,6 +17,9 @@ const (
 	// at once. Containers go slower: nodes that wait for a core measure false round trips.
 	joinEverySimulated = 20 * time.Millisecond
 	joinEveryContained = 55 * time.Millisecond
+	// Past evenUpTo nodes the pace grows with the overlay. At an even one, the upkeep of those that have
+	// joined would cost the square of their number.
+	evenUpTo = 10_000
 
 	contacts = 3
 )
@@ -60,7 +63,7 @@ func (s *Stage) bootNext(at time.Duration) {
 		}
 		gap := joinEveryContained
 		if s.Plan.Simulated {
-			gap = joinEverySimulated
+			gap = joinEverySimulated * evenUpTo / time.Duration(max(evenUpTo, len(s.boot.contacts)))
 		}
 		if every := s.Plan.Group(node).JoinEvery; every != nil {
 			gap = time.Duration(*every)
