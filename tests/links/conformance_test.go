@@ -110,6 +110,20 @@ func TestTheFirstPingNeedsNoAddressResolution(t *testing.T) {
 	})
 }
 
+func TestLinksTakeNoRoomInTheSharedNeighbourTable(t *testing.T) {
+	r := newRig(t, uniform(4, ms))
+	assert.NotContains(t, r.probe(patience, [2]int{0, 1}, [2]int{0, 2}, [2]int{3, 0}), time.Duration(-1))
+	var entries []netlink.Neigh
+	r.in(0, func() (err error) {
+		entries, err = netlink.NeighList(0, netlink.FAMILY_V4)
+		return err
+	})
+	assert.Len(t, entries, 2, "one for loopback, and one for the link")
+	for _, e := range entries {
+		assert.Equal(t, netlink.NUD_PERMANENT, e.State, "%v counts against gc_thresh3", e.IP)
+	}
+}
+
 func TestALongFatLinkLosesNothing(t *testing.T) {
 	r := witnessed(t, uniform(2, 300*ms))
 	assert.Len(t, r.stream(0, 1, 3000, 100, 0), 3000)

@@ -38,6 +38,11 @@ func Mute(h *netlink.Handle, device netlink.Link) {
 	_ = h.LinkSetIP6AddrGenMode(device, none) // fails only where there is no IPv6
 }
 
+// gateway is the next hop of all unicast; it is RFC 7600's dummy address, and nothing answers there.
+// Even without ARP the kernel keeps an entry for each next hop, in a table that all namespaces share and
+// that holds 1,024 by default. Permanent entries do not count against that.
+func gateway() net.IP { return net.IPv4(192, 0, 0, 8) }
+
 // Configure brings up loopback and the lab's interface in the namespace of h, and routes the lab over it.
 func Configure(h *netlink.Handle, lab netlink.Link, own netip.Addr, all []netip.Addr) error {
 	loopback := &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: 1}}
@@ -50,6 +55,11 @@ func Configure(h *netlink.Handle, lab netlink.Link, own netip.Addr, all []netip.
 	}
 	if err := h.LinkSetUp(lab); err != nil {
 		return fmt.Errorf("bringing up %s: %w", netem.Interface, err)
+	}
+	for _, device := range []netlink.Link{loopback, lab} {
+		if err := h.NeighSet(&netlink.Neigh{LinkIndex: device.Attrs().Index, IP: gateway(), State: netlink.NUD_PERMANENT}); err != nil {
+			return fmt.Errorf("making a permanent neighbour: %w", err)
+		}
 	}
 	routes, err := h.RouteList(nil, netlink.FAMILY_V4)
 	if err != nil {
@@ -65,6 +75,9 @@ func Configure(h *netlink.Handle, lab netlink.Link, own netip.Addr, all []netip.
 	}
 	for _, dst := range destinations {
 		route := netlink.Route{LinkIndex: lab.Attrs().Index, Dst: dst, Src: own.AsSlice(), Scope: netlink.SCOPE_LINK}
+		if !dst.IP.IsMulticast() {
+			route.Gw, route.Flags, route.Scope = gateway(), int(netlink.FLAG_ONLINK), netlink.SCOPE_UNIVERSE
+		}
 		if err := h.RouteReplace(&route); err != nil {
 			return fmt.Errorf("routing %v over %s: %w", dst, netem.Interface, err)
 		}
