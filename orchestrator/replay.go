@@ -18,7 +18,7 @@ import (
 // Comparison sets a replay beside the run that it played again.
 type Comparison struct {
 	Replay *record.Result `json:"replay"`
-	// Exact is whether both were simulated, so that they should not differ at all.
+	// Exact is whether both were simulated by one release, so that they should not differ at all.
 	Exact bool `json:"exact"`
 	// SameOps is whether the replay's ops.jsonl is the run's, byte for byte. That of a run that was
 	// killed need only be its beginning.
@@ -80,7 +80,8 @@ func useRecordedImages(file *topologies.File, run *record.Run) {
 }
 
 func compare(run, replay *record.Result) *Comparison {
-	c := &Comparison{Replay: replay, Exact: run.Runtime == Sim && replay.Runtime == Sim && run.Seed == replay.Seed}
+	simulated := run.Runtime == Sim && replay.Runtime == Sim && run.Seed == replay.Seed
+	c := &Comparison{Replay: replay, Exact: simulated && run.Versions["proofbox"] == replay.Versions["proofbox"]}
 	for i := range min(len(run.Steps), len(replay.Steps)) {
 		was, is := run.Steps[i], replay.Steps[i]
 		if !slices.EqualFunc(was.Picked, is.Picked, slices.Equal) {

@@ -98,10 +98,12 @@ func (c *Console) Describe(path string, d *orchestrator.Description) {
 // Compare says how a replay differed from its run.
 func (c *Console) Compare(comparison *orchestrator.Comparison) {
 	switch {
-	case comparison.Exact && comparison.SameOps:
+	case comparison.Replay.Runtime == orchestrator.Sim && comparison.SameOps:
 		c.Printf("The operations are the run's, byte for byte.")
 	case comparison.Exact:
-		c.Printf("The operations differ from the run's: was it made by another release, or with other overlays?")
+		c.Printf("The operations differ from the run's: was it made by another build, or with other overlays?")
+	case comparison.Replay.Runtime == orchestrator.Sim:
+		c.Printf("The run was made in containers or by another release, so its operations are not expected to be the same.")
 	}
 	if len(comparison.OtherPicks) == 0 {
 		c.Printf("Every step picked the same nodes.")
