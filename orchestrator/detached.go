@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/proofbox/proofbox/node/control"
 	"github.com/proofbox/proofbox/orchestrator/docker"
 	"github.com/proofbox/proofbox/orchestrator/internal/roster"
 	"github.com/proofbox/proofbox/orchestrator/internal/stage"
@@ -127,34 +126,4 @@ func (l *Lab) Topology() ([]byte, error) {
 	p := *l.plan
 	p.File = l.folder.topology
 	return pinned(&p, func(path string) string { return path }).TOML()
-}
-
-// Export is a detached lab for something other than Proofbox to start.
-type Export struct {
-	Spec   runtime.Spec
-	Starts []*control.Start // for each node; nil for one that is no overlay's, or is Later
-	State  []byte           // for its switch to keep
-}
-
-// NewExport plans a lab for export. It starts nothing.
-func NewExport(file *topologies.File, cfg Config) (*Export, error) {
-	cfg.Detached, cfg.Runtime = true, Docker
-	p, err := planLab(file, cfg)
-	if err != nil {
-		return nil, err
-	}
-	r, ids, result := roster.New(p), p.Identities(), newResult(p, cfg, time.Time{})
-	result.Nodes = describeNodes(p, ids)
-	memory := stage.NewMemory(r, ids)
-	e := &Export{Spec: p.Spec(), Starts: make([]*control.Start, len(p.Nodes))}
-	e.Spec.Name, e.Spec.Links, e.Spec.Detached = result.Lab, cfg.Links, true
-	var earlier []control.Addr
-	for _, node := range r.Where(r.Honest) {
-		e.Starts[node] = stage.StartRequest(r, ids, node, 0)
-		e.Starts[node].Contacts = earlier[:min(len(earlier), 3)]
-		earlier = append(earlier, ids.Peers[node].Addr)
-		memory.Nodes[node].Starts, memory.Nodes[node].Started = 1, true
-	}
-	e.State, err = state{Result: result, Roster: r, Memory: memory}.encode(pinned(p, func(path string) string { return path }))
-	return e, err
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/docker/docker/api/types/mount"
 
-	"github.com/proofbox/proofbox/node/control"
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/engine"
 	"github.com/proofbox/proofbox/orchestrator/docker/internal/plan"
 	"github.com/proofbox/proofbox/orchestrator/runtime"
@@ -30,8 +29,8 @@ const (
 )
 
 // Compose puts a lab's images on the engine, and describes its containers. Once Compose has started them,
-// the switch sends each node its requests, and keeps state as Keep would.
-func Compose(ctx context.Context, spec runtime.Spec, requests map[int][]control.Request, state []byte) (*Composition, error) {
+// the switch sends each overlay node its start, and keeps state as Keep would.
+func Compose(ctx context.Context, spec runtime.Spec, starts map[int]runtime.Start, state []byte) (*Composition, error) {
 	return withEngine(ctx, func(ctx context.Context, e *engine.Engine) (*Composition, error) {
 		p, err := prepare(ctx, e, spec)
 		if err != nil {
@@ -42,7 +41,7 @@ func Compose(ctx context.Context, spec runtime.Spec, requests map[int][]control.
 		if err := e.ImageTag(ctx, p.Own.Image, lasting); err != nil {
 			return nil, err
 		}
-		p.Own.Image, p.Composed = lasting, &plan.Composed{Requests: requests, State: state}
+		p.Own.Image, p.Composed = lasting, &plan.Composed{Starts: starts, State: state}
 		socket, err := socketOf(ctx, e)
 		if err != nil {
 			return nil, err

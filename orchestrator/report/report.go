@@ -27,8 +27,8 @@ const File = "report.html"
 // MaxRuns is the most runs that one page compares.
 const MaxRuns = 12
 
-// ErrTooMany is the error for more runs than MaxRuns.
-var ErrTooMany = fmt.Errorf("a report compares at most %d runs; a sweep sums up more", MaxRuns)
+// errTooMany is the error for more runs than MaxRuns.
+var errTooMany = fmt.Errorf("a report compares at most %d runs; a sweep sums up more", MaxRuns)
 
 // Write writes the report of one run folder, or the comparison of several. A folder that cannot be
 // read gives one of the errors of the package record.
@@ -36,7 +36,7 @@ func Write(w io.Writer, dirs ...string) error {
 	if len(dirs) == 0 {
 		return errors.New("a report needs a run folder")
 	} else if len(dirs) > MaxRuns {
-		return ErrTooMany
+		return errTooMany
 	}
 	runs := make([]*run, len(dirs))
 	for i, dir := range dirs {

@@ -2,8 +2,10 @@ package runtime
 
 import (
 	"net/netip"
+	"time"
 
 	"github.com/proofbox/proofbox/netem"
+	"github.com/proofbox/proofbox/node/control"
 )
 
 // Spec is a lab with every choice made.
@@ -48,4 +50,10 @@ func NodeAt(addr uint32) int {
 		return -1
 	}
 	return offset>>8*perBlock + offset&0xff
+}
+
+// Start is an overlay node's start request, for a lab that must send it by itself.
+type Start struct {
+	Request control.Request `json:"request"`
+	Gap     time.Duration   `json:"gap"` // until the next node's
 }

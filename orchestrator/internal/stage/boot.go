@@ -9,6 +9,7 @@ import (
 	"github.com/proofbox/proofbox/node/control"
 	"github.com/proofbox/proofbox/orchestrator/internal/roster"
 	"github.com/proofbox/proofbox/orchestrator/internal/sample"
+	"github.com/proofbox/proofbox/orchestrator/plan"
 	"github.com/proofbox/proofbox/orchestrator/runtime"
 )
 
@@ -61,15 +62,19 @@ func (s *Stage) bootNext(at time.Duration) {
 		if s.boot.queue = s.boot.queue[1:]; len(s.boot.queue) == 0 {
 			return
 		}
-		gap := joinEveryContained
-		if s.Plan.Simulated {
-			gap = joinEverySimulated * evenUpTo / time.Duration(max(evenUpTo, len(s.boot.contacts)))
-		}
-		if every := s.Plan.Group(node).JoinEvery; every != nil {
-			gap = time.Duration(*every)
-		}
-		s.bootNext(at + gap)
+		s.bootNext(at + JoinGap(s.Plan, node, len(s.boot.contacts)))
 	})
+}
+
+// JoinGap is the time from a node's start request to the next, once so many nodes have had theirs.
+func JoinGap(p *plan.Plan, node, started int) time.Duration {
+	switch every := p.Group(node).JoinEvery; {
+	case every != nil:
+		return time.Duration(*every)
+	case p.Simulated:
+		return joinEverySimulated * evenUpTo / time.Duration(max(evenUpTo, started))
+	}
+	return joinEveryContained
 }
 
 // Booted reports whether every node has had its start request.

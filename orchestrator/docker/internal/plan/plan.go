@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/proofbox/proofbox/netem"
-	"github.com/proofbox/proofbox/node/control"
 	"github.com/proofbox/proofbox/orchestrator/runtime"
 )
 
@@ -46,8 +45,8 @@ func (p *Plan) First() (nodes []int) {
 
 // Composed is what a command would have done to a lab that Compose starts.
 type Composed struct {
-	Requests map[int][]control.Request `json:"requests,omitempty"`
-	State    []byte                    `json:"state,omitempty"`
+	Starts map[int]runtime.Start `json:"starts,omitempty"`
+	State  []byte                `json:"state,omitempty"`
 }
 
 // Image is what a lab needs to know of a user's image.

@@ -22,9 +22,6 @@ func (l *lab) runComposed(stopped context.Context, path string) error {
 	}
 	_, err = l.boot(stopped, p)
 	if err == nil {
-		for _, n := range l.nodes {
-			l.sendFirstRequests(n)
-		}
 		log.Printf("lab %s is up, with %s links", p.Name, l.links.kind)
 		<-stopped.Done()
 	} else if stopped.Err() != nil {
@@ -42,9 +39,18 @@ func (l *lab) runComposed(stopped context.Context, path string) error {
 	return errors.Join(err, failed)
 }
 
-func (l *lab) sendFirstRequests(n *node) {
-	for _, r := range l.plan.Composed.Requests[n.index] {
-		request, _ := json.Marshal(r) // it was read from JSON
+// startOverlay has the nodes join one after another, as a command would.
+func (l *lab) startOverlay(ctx context.Context) {
+	for _, n := range l.nodes {
+		if l.sendStart(n); !pause(ctx, l.plan.Composed.Starts[n.index].Gap) {
+			return
+		}
+	}
+}
+
+func (l *lab) sendStart(n *node) {
+	if start, found := l.plan.Composed.Starts[n.index]; found {
+		request, _ := json.Marshal(start.Request) // it was read from JSON
 		l.deliver(calls.Order{Node: n.index, Request: request})
 	}
 }
@@ -78,7 +84,7 @@ func (l *lab) offer(labels map[string]string, id string) {
 	}
 	go func() {
 		if err := l.start(l.alive, []*node{n}, func(ctx context.Context, life *life) error {
-			l.sendFirstRequests(n)
+			l.sendStart(n)
 			return l.takeOver(ctx, life, id)
 		}); err != nil {
 			log.Print(err)

@@ -145,7 +145,9 @@ func (l *lab) boot(ctx context.Context, p *plan.Plan) (calls.Status, error) {
 	if err := l.start(ctx, first, launch); err != nil {
 		return calls.Status{}, err
 	}
-	l.epoch = time.Now()
+	if l.epoch = time.Now(); p.Composed != nil {
+		l.startOverlay(ctx)
+	}
 	_, _ = l.health(ctx, calls.None{}) // the start is no part of the first stretch
 	close(l.up)
 	return l.join(ctx, calls.None{})
