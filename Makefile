@@ -1,6 +1,7 @@
 PROOFBOX := bin/proofbox
 MODULES := . examples/etcd
 SCENARIOS ?= $(wildcard topologies/*.toml)
+FUZZTIME ?= 20s
 
 .PHONY: build demo test race lint scenarios histories fuzz bench dist
 
@@ -32,7 +33,7 @@ histories:
 
 fuzz:
 	set -e; for package in $$(go list ./...); do for fuzzer in $$(go test -list '^Fuzz' $$package | grep ^Fuzz); do \
-		go test -run '^$$' -fuzz "^$$fuzzer$$" -fuzztime 20s $$package; done; done
+		go test -run '^$$' -fuzz "^$$fuzzer$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $$package; done; done
 
 bench:
 	set -e; for module in $(MODULES); do go test -C $$module -p 1 -timeout 0 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./...; done
