@@ -59,16 +59,16 @@ func BenchmarkStartBesideBridge(b *testing.B) {
 func startOnBridge(b *testing.B, engine *client.Client, bridge string, count int, config container.Config) time.Duration {
 	sure.Docker(b, "network", "create", "--internal", bridge)
 	defer sure.Docker(b, "network", "rm", bridge)
-	each := func(f func(name string) error) error {
+	each := func(atOnce int, f func(name string) error) error {
 		var workers errgroup.Group
-		workers.SetLimit(8)
+		workers.SetLimit(atOnce)
 		for i := range count {
 			workers.Go(func() error { return f(fmt.Sprint(bridge, "-", i)) })
 		}
 		return workers.Wait()
 	}
 	began := time.Now()
-	err := each(func(name string) error {
+	err := each(8, func(name string) error {
 		if _, err := engine.ContainerCreate(b.Context(), &config, &container.HostConfig{NetworkMode: container.NetworkMode(bridge)}, nil, nil, name); err != nil {
 			return err
 		}
@@ -76,22 +76,31 @@ func startOnBridge(b *testing.B, engine *client.Client, bridge string, count int
 	})
 	took := time.Since(began)
 	b.Logf("%d containers were on the bridge after %v", count, took)
-	sure.OK(b, errors.Join(err, each(func(name string) error {
+	// Engine 20.10 can miscount containers that leave a network together, and then never removes it.
+	sure.OK(b, errors.Join(err, each(1, func(name string) error {
 		return engine.ContainerRemove(b.Context(), name, container.RemoveOptions{Force: true})
 	})))
 	return took
 }
 
-// BenchmarkMemoryAndKill measures all the memory that the kernel cannot take back from a ring of 100,
+// BenchmarkMemoryAndKill measures all the memory that the kernel cannot take back from a ring,
 // the engine's and the kernel's own included; and then how long its lab outlives a killed command.
 // The engine must be on this machine, and nothing else should run.
 func BenchmarkMemoryAndKill(b *testing.B) {
-	const nodes = 100
-	u := newUser(b, lab(nodes)+"[[step]]\ndo = \"settle\"\nwithin = \"1m\"\n[[step]]\ndo = \"lookup\"\ncount = 3000\n"+strings.TrimPrefix(long, idle))
+	for _, nodes := range []int{300, 1000} {
+		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) { memoryAndKill(b, nodes) })
+	}
+}
+
+func memoryAndKill(b *testing.B, nodes int) {
+	u := newUser(b, lab(nodes)+"[[step]]\ndo = \"settle\"\nwithin = \"2m\"\n[[step]]\ndo = \"lookup\"\ncount = 3000\n"+strings.TrimPrefix(long, idle))
 	for b.Loop() {
 		before := heldMemory(b)
-		p, _ := u.hold()
-		b.ReportMetric((heldMemory(b)-before)/nodes, "MB/node")
+		p := u.start("run", u.file())
+		for _, stage := range []string{"is up", "lookup", "holding"} {
+			p.says(stage)
+		}
+		b.ReportMetric((heldMemory(b)-before)/float64(nodes), "MB/node")
 		sure.OK(b, p.Process.Kill())
 		began := time.Now()
 		for len(u.labs()) > 0 {

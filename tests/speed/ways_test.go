@@ -21,7 +21,7 @@ type command string
 
 func build(b *testing.B) command {
 	path := filepath.Join(b.TempDir(), "proofbox")
-	run(b, "go", "build", "-o", path, "../../cmd/proofbox")
+	run(b, "../../scripts/build", path)
 	return command(path)
 }
 
