@@ -19,7 +19,7 @@ import (
 const (
 	nodeMemory      = 12 // MiB
 	nodeThreads     = 20
-	nodeFiles       = 60 // in the whole machine
+	nodeFiles       = 70 // in the whole machine
 	nodeEngineFiles = 8
 	nodeSwitchFiles = 6
 	nodeDisk        = 1 // MiB
