@@ -65,6 +65,7 @@ func BenchmarkDelayError(b *testing.B) {
 			report(b, map[string]float64{
 				"p50-µs": micros(quantile(errs[0], 0.5)), "wirefilter-p50-µs": micros(quantile(errs[1], 0.5)),
 				"p99-µs": micros(quantile(errs[0], 0.99)), "wirefilter-p99-µs": micros(quantile(errs[1], 0.99)),
+				"own-p99-µs": micros(contenders[0].stats().LateP99),
 			})
 		})
 	}
