@@ -97,7 +97,7 @@ func memoryAndKill(b *testing.B, nodes int) {
 	for b.Loop() {
 		before := heldMemory(b)
 		p := u.start("run", u.file())
-		for _, stage := range []string{"is up", "lookup", "holding"} {
+		for _, stage := range []string{fmt.Sprint("starting ", nodes/2), "is up", "lookup", "holding"} {
 			p.says(stage)
 		}
 		b.ReportMetric((heldMemory(b)-before)/float64(nodes), "MB/node")
