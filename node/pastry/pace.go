@@ -10,7 +10,8 @@ const (
 // pace fits a node's timeouts to what it sees of the network, so that a lossy, slow or overloaded one
 // gets fewer repairs and not more.
 type pace struct {
-	// patience adds tries. It grows when a node answers only after many, or after it was given up.
+	// patience adds tries, and lengthens the waits for acknowledgements. It grows when a node answers
+	// only after many tries, or after it was suspected or given up.
 	patience  int
 	patientAt time.Duration // when it last grew
 	// lag is how much later than their round trips answers have been coming.
@@ -33,7 +34,7 @@ func (n *node) noteLag(rtt, took uint32) {
 	}
 }
 
-// grace is added to every wait for an answer.
+// grace is added to the waits for probes' answers and for acknowledgements.
 func (p *pace) grace() time.Duration { return 2 * p.lag }
 
 // relax is each tick's return toward the usual pace.
