@@ -33,9 +33,6 @@ const (
 // Socket is where the switch finds the engine, and where most engines listen.
 const Socket = "/var/run/docker.sock"
 
-// switchWeight is the most CPU weight that Linux gives. A switch that waits for a core bends every link.
-const switchWeight = 262144
-
 // Container is the settings of one container.
 type Container struct {
 	Name   string
@@ -112,8 +109,10 @@ func (p *Plan) Node(index int, n runtime.Node, image Image, home string) (Contai
 		}}
 	}
 	if n.Program != nil {
+		c.Host.CPUShares = p.nodeWeight(n.Program.Tuning.CPUShares)
 		return c, p.setProgram(c, n.Program, image)
 	}
+	c.Host.CPUShares = p.nodeWeight(0)
 	c.Config.User = "65534:65534"
 	c.Config.Env = []string{"GOMAXPROCS=1", "GOGC=50"} // a thread and a megabyte less, times a thousand
 	c.Host.CapDrop = []string{"ALL"}

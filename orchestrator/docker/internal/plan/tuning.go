@@ -10,7 +10,7 @@ import (
 	"github.com/proofbox/proofbox/orchestrator/runtime"
 )
 
-// tune applies a program's finer settings, but for those that the switch applies: a read-only root, and hosts.
+// tune applies a program's finer settings, but for its weight and those that the switch applies: a read-only root, and hosts.
 func (c Container) tune(t runtime.Tuning) {
 	c.Config.Tty, c.Config.OpenStdin = t.Terminal, t.OpenStdin
 	for name, value := range t.Labels {
@@ -21,7 +21,7 @@ func (c Container) tune(t runtime.Tuning) {
 	h := c.Host
 	h.CapAdd, h.CapDrop, h.GroupAdd = t.CapAdd, t.CapDrop, t.Groups
 	h.Tmpfs, h.Sysctls, h.ShmSize, h.LogConfig.Config = t.Tmpfs, t.Sysctls, t.ShmSize, t.LogOptions
-	h.CPUShares, h.MemoryReservation = t.CPUShares, t.MemoryReserved
+	h.MemoryReservation = t.MemoryReserved
 	if t.Pids != 0 {
 		h.PidsLimit = &t.Pids
 	}
