@@ -27,6 +27,7 @@ type state struct {
 	Result   *record.Result `json:"result"`
 	Roster   *roster.Roster `json:"roster"`
 	Memory   *stage.Memory  `json:"memory"`
+	Lag      time.Duration  `json:"lag,omitzero"` // the stage's
 }
 
 func (s state) encode(topology *topologies.File) ([]byte, error) {
@@ -47,7 +48,7 @@ func (l *Lab) save(ctx context.Context) error {
 	}
 	l.conclude()
 	if l.cfg.Detached {
-		kept, err := state{Dir: l.folder.Dir, Result: l.result, Roster: l.script.roster, Memory: l.stage.Memory}.encode(l.folder.topology)
+		kept, err := state{Dir: l.folder.Dir, Result: l.result, Roster: l.script.roster, Memory: l.stage.Memory, Lag: l.stage.Lag}.encode(l.folder.topology)
 		if err == nil {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 			defer cancel()
@@ -63,6 +64,7 @@ func (l *Lab) save(ctx context.Context) error {
 // Attach takes up a detached lab, by name, or the only one if the name is empty. Steps played on it
 // are added to its run folder. Close lets go of it.
 func Attach(ctx context.Context, name string, cfg Config) (*Lab, error) {
+	began := time.Now()
 	rt, kept, err := docker.Attach(ctx, name)
 	if err != nil {
 		return nil, err
@@ -71,6 +73,7 @@ func Attach(ctx context.Context, name string, cfg Config) (*Lab, error) {
 	if err != nil {
 		return nil, errors.Join(err, rt.Close())
 	}
+	lab.stage.Lag += time.Since(began)
 	return lab, nil
 }
 
@@ -108,6 +111,7 @@ func resume(ctx context.Context, rt runtime.Runtime, kept []byte, cfg Config) (*
 	l.folder.topology.Steps, l.result.Error = played, ""
 	l.life, l.end = context.WithCancel(context.Background())
 	l.take(rt, l.plan.Identities(), s.Memory)
+	l.stage.Lag = s.Lag
 	if err = l.stage.Resume(ctx); err == nil {
 		_, err = l.stage.Containers.Health(ctx) // a step answers for its own packets only
 	}

@@ -62,12 +62,14 @@ func (l *Lab) perform(ctx context.Context, index int, written topologies.Step, c
 	if !c.Early {
 		l.wake()
 	}
-	out, began := &step.Outcome{Metrics: sample.Metrics{}}, s.Now()
+	out := &step.Outcome{Metrics: sample.Metrics{}, Began: s.Now()}
 	err := c.play(ctx, s, out)
-	out.Metrics["seconds"] = (s.Now() - began).Seconds()
+	ended := s.Now()
+	defer func() { s.Lag = s.Now() - ended }()
+	out.Metrics["seconds"] = (ended - out.Began).Seconds()
 	played := record.Step{
 		Name: written.Name, Do: written.Do, Metrics: out.Metrics, Picked: l.picked(), Notes: out.Notes,
-		Start: began.Seconds(), End: s.Now().Seconds(), Failure: out.Failure,
+		Start: out.Began.Seconds(), End: ended.Seconds(), Failure: out.Failure,
 	}
 	if err == nil {
 		err = l.measure(ctx, &played)

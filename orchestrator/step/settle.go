@@ -23,7 +23,8 @@ const settlePoll = 50 * time.Millisecond
 func (st Settle) plan(r *roster.Roster) (action, error) {
 	limit := cmp.Or(time.Duration(st.Within), time.Minute)
 	return func(ctx context.Context, s *stage.Stage, out *Outcome) error {
-		deadline := s.Now() + limit
+		out.Began -= s.Lag // the nodes have been settling since the last step ended
+		deadline := out.Began + limit
 		for !s.Booted() || !s.Judge.Settled() {
 			if s.Now() >= deadline {
 				out.Failure, out.Fatal = fmt.Sprintf("not settled within %v:\n%s", limit, s.Judge.Unsettled()), true

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/proofbox/proofbox/node/control"
 	"github.com/proofbox/proofbox/orchestrator/internal/roster"
@@ -31,6 +32,7 @@ type action func(ctx context.Context, s *stage.Stage, out *Outcome) error
 // Outcome is what playing a step gave, before its expectations are judged.
 type Outcome struct {
 	sample.Metrics
+	Began   time.Duration // the moment from which the step's seconds count
 	Notes   []string
 	Failure string // the step failed, whatever its expectations say
 	Fatal   bool   // and the run ends

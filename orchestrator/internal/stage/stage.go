@@ -26,6 +26,8 @@ type Stage struct {
 
 	Step int        // the index of the current step
 	Rand *rand.Rand // for its operations
+	// Lag is the time that the lab itself has taken since the last step ended: to measure it, and to attach.
+	Lag time.Duration
 	// Lookups counts those started so far, by steps and by load.
 	Lookups int
 	// OnRings, if set, hears when the number of rings changes.
