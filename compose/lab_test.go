@@ -16,6 +16,7 @@ import (
 	"github.com/proofbox/proofbox/tests/busybox"
 	"github.com/proofbox/proofbox/tests/need"
 	"github.com/proofbox/proofbox/tests/play"
+	"github.com/proofbox/proofbox/tests/sure"
 	"github.com/proofbox/proofbox/topologies"
 )
 
@@ -114,8 +115,7 @@ func playExported(t *testing.T, file *topologies.File) {
 	}
 
 	command(t, dir, "", append(program, "down", "-v")...)
-	label := "label=" + docker.Label + "=" + name
-	if left := command(t, "", "", "docker", "ps", "-aq", "-f", label) + command(t, "", "", "docker", "volume", "ls", "-q", "-f", label); left != "" {
+	if left := sure.Left(t, name); left != "" {
 		t.Errorf("Compose has left %s", left)
 	}
 }

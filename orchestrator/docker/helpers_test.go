@@ -35,8 +35,7 @@ func specOf(t testing.TB, nodes ...runtime.Node) runtime.Spec {
 	}
 	name := "test-" + strings.ToLower(rand.Text()[:8])
 	t.Cleanup(func() {
-		label := "label=" + docker.Label + "=" + name
-		if left := sure.Docker(t, "ps", "-aq", "-f", label) + sure.Docker(t, "volume", "ls", "-q", "-f", label); left != "" {
+		if left := sure.Left(t, name); left != "" {
 			t.Errorf("lab %s has left %s", name, left)
 			_, _ = docker.Down(context.Background(), name, nil)
 		}

@@ -140,8 +140,6 @@ func get(client *http.Client, within time.Duration) (string, error) {
 // awaitRemoval waits until the engine has nothing of the lab whose run folder a report names.
 func awaitRemoval(t *testing.T, report string) {
 	t.Helper()
-	label := "label=proofbox.lab=" + sure.Get(record.Open(folderIn(report)))(t).Lab
-	sure.Eventually(t, "nothing had "+label, func() bool {
-		return sure.Docker(t, "ps", "-aq", "-f", label)+sure.Docker(t, "volume", "ls", "-q", "-f", label) == ""
-	})
+	lab := sure.Get(record.Open(folderIn(report)))(t).Lab
+	sure.Eventually(t, "nothing was left of "+lab, func() bool { return sure.Left(t, lab) == "" })
 }

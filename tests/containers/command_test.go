@@ -81,7 +81,8 @@ func (u *user) file() string { return u.stem + ".toml" }
 
 // labs names this user's labs of which the engine has any container, volume or network.
 func (u *user) labs() (labs []string) {
-	for _, list := range [][]string{{"ps", "-a"}, {"volume", "ls"}, {"network", "ls"}} {
+	const named = "name=." // as sure.Left explains
+	for _, list := range [][]string{{"ps", "-a", "-f", named}, {"volume", "ls"}, {"network", "ls"}} {
 		for _, lab := range strings.Fields(sure.Docker(u, append(list, "-f", "label=proofbox.lab", "--format", `{{.Label "proofbox.lab"}}`)...)) {
 			if strings.HasPrefix(lab, u.stem) && !slices.Contains(labs, lab) {
 				labs = append(labs, lab)

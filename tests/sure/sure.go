@@ -47,3 +47,11 @@ func Docker(t testing.TB, args ...string) string {
 	}
 	return strings.TrimSpace(string(out))
 }
+
+// Left names the containers and volumes that the engine has of a lab. It goes by names because the
+// engine can go on listing a container that is gone, but without one.
+func Left(t testing.TB, lab string) string {
+	t.Helper()
+	label := "label=proofbox.lab=" + lab
+	return Docker(t, "ps", "-a", "-f", label, "--format", "{{.Names}}") + Docker(t, "volume", "ls", "-q", "-f", label)
+}

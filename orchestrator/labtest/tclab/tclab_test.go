@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -105,8 +104,8 @@ func TestContainersMeetOnlyThroughTheLab(t *testing.T) {
 	image := busybox.Image(t, "one")
 	var name string
 	t.Cleanup(func() {
-		if left, err := exec.Command("docker", "ps", "-aq", "-f", "label=proofbox.lab="+name).Output(); err != nil || len(left) > 0 {
-			t.Errorf("the lab has left %q: %v", left, err)
+		if left := sure.Left(t, name); left != "" {
+			t.Errorf("the lab has left %s", left)
 		}
 	})
 	lab := newLab(t)

@@ -20,7 +20,14 @@ import (
 
 // Containers lists the containers of a lab, newest first; with no name, those of all labs.
 func (e *Engine) Containers(ctx context.Context, lab string) ([]container.Summary, error) {
-	return e.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled(lab)})
+	all, err := e.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled(lab)})
+	return slices.DeleteFunc(all, isGhost), err
+}
+
+// isGhost is true of a container that is gone. If its exit was noted after its removal, the engine lists
+// it, without a name, until the engine restarts.
+func isGhost(c container.Summary) bool {
+	return len(c.Names) == 0 && (c.State == container.StateRemoving || c.State == container.StateDead)
 }
 
 func labelled(lab string) filters.Args {
