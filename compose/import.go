@@ -42,9 +42,6 @@ type Options struct {
 	Ignore []string          // keys to do without, where a lab cannot honour them
 }
 
-// maxReplicas keeps a slip in a number from filling the memory.
-const maxReplicas = 4096
-
 // Import reads a Compose file, or the files that Compose would find in a folder, and returns the services
 // that `docker compose up` would start, by name. It changes no file. All that a lab cannot honour is
 // refused by name, with a *topologies.Error for each.
@@ -61,10 +58,10 @@ func Import(path string, options Options) ([]Service, error) {
 	names = slices.DeleteFunc(names, func(name string) bool { return in.scale(name) == 0 })
 	total := 0
 	for _, name := range names {
-		total += min(in.scale(name), maxReplicas+1)
+		total += min(in.scale(name), runtime.MaxContainers+1)
 	}
-	if total == 0 || total > maxReplicas {
-		return nil, &topologies.Error{Path: path, Err: fmt.Errorf("the file must start from 1 to %d containers", maxReplicas)}
+	if total == 0 || total > runtime.MaxContainers {
+		return nil, &topologies.Error{Path: path, Err: fmt.Errorf("the file must start from 1 to %d containers", runtime.MaxContainers)}
 	}
 	services := make([]Service, len(names))
 	for i, name := range names {
