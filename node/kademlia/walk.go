@@ -2,7 +2,6 @@ package kademlia
 
 import (
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/proofbox/proofbox/node/control"
@@ -70,11 +69,17 @@ func (w *walk) learn(named peers, via *candidate) {
 	if w.sealed {
 		return
 	}
+	i := 0
 	for _, p := range named {
 		if p.addr == w.n.self.addr || p.id == w.n.self.id || p.id == (control.ID{}) {
 			continue
 		}
-		i := sort.Search(len(w.seen), func(i int) bool { return !closer(&w.key, &w.seen[i].id, &p.id) })
+		for i > 0 && !closer(&w.key, &w.seen[i-1].id, &p.id) { // honest peers name the closest first
+			i--
+		}
+		for i < len(w.seen) && closer(&w.key, &w.seen[i].id, &p.id) {
+			i++
+		}
 		for i < len(w.seen) && w.seen[i].id == p.id && w.seen[i].addr != p.addr {
 			i++ // a wrong address for an id must not hide the right one
 		}
