@@ -53,7 +53,10 @@ type NodeSummary struct {
 
 // List returns the labs on the engine, by name.
 func List(ctx context.Context) ([]Summary, error) {
-	return withEngine(ctx, func(ctx context.Context, e *engine.Engine) ([]Summary, error) { return list(ctx, e, "") })
+	return withEngine(ctx, func(ctx context.Context, e *engine.Engine) ([]Summary, error) {
+		containers, err := e.Containers(ctx, "")
+		return labsOf(containers), err
+	})
 }
 
 func withEngine[T any](ctx context.Context, f func(context.Context, *engine.Engine) (T, error)) (result T, err error) {
@@ -68,8 +71,7 @@ func withEngine[T any](ctx context.Context, f func(context.Context, *engine.Engi
 	return result, engine.Because(ctx, err)
 }
 
-func list(ctx context.Context, e *engine.Engine, name string) ([]Summary, error) {
-	containers, err := e.Containers(ctx, name)
+func labsOf(containers []container.Summary) []Summary {
 	byLab := map[string][]container.Summary{}
 	for _, c := range containers {
 		byLab[c.Labels[Label]] = append(byLab[c.Labels[Label]], c)
@@ -78,7 +80,7 @@ func list(ctx context.Context, e *engine.Engine, name string) ([]Summary, error)
 	for _, name := range slices.Sorted(maps.Keys(byLab)) {
 		labs = append(labs, summarise(name, byLab[name]))
 	}
-	return labs, err
+	return labs
 }
 
 func summarise(name string, newestFirst []container.Summary) Summary {
@@ -100,12 +102,23 @@ func summarise(name string, newestFirst []container.Summary) Summary {
 	return lab
 }
 
-// choose finds the lab with a name or, with none, the only lab that is not leased.
+// choose finds the lab with a name or, with none, the only lab that is not leased. It may leave out the lab's
+// nodes: the engine takes long to list a thousand, and they matter only if the switch is gone.
 func choose(ctx context.Context, e *engine.Engine, name string) (Summary, error) {
-	labs, err := list(ctx, e, "")
+	containers, err := e.Switches(ctx)
 	if err != nil {
 		return Summary{}, err
 	}
+	if lab, err := chooseAmong(labsOf(containers), name); err == nil {
+		return lab, nil
+	}
+	if containers, err = e.Containers(ctx, ""); err != nil {
+		return Summary{}, err
+	}
+	return chooseAmong(labsOf(containers), name)
+}
+
+func chooseAmong(labs []Summary, name string) (Summary, error) {
 	var all []string
 	var fitting []Summary
 	for _, lab := range labs {

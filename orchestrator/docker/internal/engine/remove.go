@@ -20,7 +20,16 @@ import (
 
 // Containers lists the containers of a lab, newest first; with no name, those of all labs.
 func (e *Engine) Containers(ctx context.Context, lab string) ([]container.Summary, error) {
-	all, err := e.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled(lab)})
+	return e.list(ctx, labelled(lab))
+}
+
+// Switches lists the switches of all labs.
+func (e *Engine) Switches(ctx context.Context) ([]container.Summary, error) {
+	return e.list(ctx, filters.NewArgs(filters.Arg("label", plan.SwitchLabel)))
+}
+
+func (e *Engine) list(ctx context.Context, wanted filters.Args) ([]container.Summary, error) {
+	all, err := e.ContainerList(ctx, container.ListOptions{All: true, Filters: wanted})
 	return slices.DeleteFunc(all, isGhost), err
 }
 
