@@ -21,7 +21,7 @@ var linksFlags = flag.String("links-flags", "", "more flags for the conformance 
 func TestNetemLinksConform(t *testing.T) {
 	g := newGuest(t)
 	g.host(exec.Command("go", "test", "-c", "-o", g.share, "../links"))
-	output := g.run(1, `
+	output := g.run(`
 		cp /run/share/links.test .
 		CI=true ./links.test -links netem -test.v -test.parallel 4 `+*linksFlags)
 	assert.Contains(t, output, "--- PASS")
@@ -32,7 +32,7 @@ func TestALabHealsOverNetemLinksInDocker(t *testing.T) {
 	need.Program(t, "dockerd")
 	g.host(exec.Command("go", "build", "-o", g.share, "../../cmd/proofbox"))
 	g.host(exec.Command("cp", "partition.toml", g.share))
-	g.run(2, `
+	g.run(`
 		/run/modprobe -a overlay tun
 		dockerd --bridge=none --iptables=false --ip-forward=false >dockerd.log 2>&1 &
 		cp /run/share/proofbox .

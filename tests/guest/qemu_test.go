@@ -69,13 +69,14 @@ func (g *guest) host(cmd *exec.Cmd) string {
 }
 
 // run boots the guest, has it run a shell script as root, and returns the script's output.
-func (g *guest) run(cores int, script string) string {
+// The guest has one core: with two, each emulated by a thread of its own, its kernel can lock up.
+func (g *guest) run(script string) string {
 	g.Helper()
 	require.NoError(g, os.WriteFile(filepath.Join(g.share, "script"), []byte(script), 0o644))
 	ctx, cancel := context.WithTimeout(g.Context(), 8*time.Minute)
 	defer cancel()
 	qemu := exec.CommandContext(ctx, g.qemu, "-accel", "tcg", "-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
-		"-m", "2G", "-smp", fmt.Sprint(cores), "-kernel", filepath.Join(g.kernel, "vmlinuz"), "-initrd", g.initramfs,
+		"-m", "2G", "-kernel", filepath.Join(g.kernel, "vmlinuz"), "-initrd", g.initramfs,
 		"-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests tsc=reliable no_timer_check init_on_alloc=0",
 		"-virtfs", "local,mount_tag=root,security_model=none,multidevs=remap,readonly=on,path=/",
 		"-virtfs", "local,mount_tag=kernel,security_model=none,readonly=on,path="+g.kernel,
