@@ -23,7 +23,7 @@ func TestNetemLinksConform(t *testing.T) {
 	g.host(exec.Command("go", "test", "-c", "-o", g.share, "../links"))
 	output := g.run(`
 		cp /run/share/links.test .
-		CI=true ./links.test -links netem -test.v -test.parallel 4 `+*linksFlags)
+		CI=true ./links.test -links netem -test.v -test.parallel 4 ` + *linksFlags)
 	assert.Contains(t, output, "--- PASS")
 }
 
